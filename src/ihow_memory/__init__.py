@@ -1,0 +1,3 @@
+"""The Core: governed, local-first memory kept as Markdown. Its API is `ihow_memory.memory`."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Picking up work where an earlier session left it."""

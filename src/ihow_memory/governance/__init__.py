@@ -1,0 +1,1 @@
+"""What may be stored, how far it is trusted, and how it is retired."""

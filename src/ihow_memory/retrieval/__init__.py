@@ -1,0 +1,1 @@
+"""The disposable index, and what is found through it."""

@@ -1,0 +1,1 @@
+"""The files on disk: layouts, notes, the event log and the lock."""
