@@ -1,0 +1,73 @@
+"""Tells a real credential from the placeholders, code and plain words that stand in the same place."""
+
+import re
+
+from .scanning import Pattern
+
+_PLACEHOLDER = Pattern(
+    r"(?i)x{5}|\*{3}|\.{3}|0{12}|example|placeholder|redacted|change[_-]?(?:me|this|it)|(?:\b|_)your|dummy"
+    r"|(?:\b|_)(?:x{3,}|fake|sample|here|todo)(?:\b|_)"
+)
+_REFERENCE = Pattern(
+    r"^(?:\$[A-Z][A-Z_]*\d?|\$[a-z_]+|\$env:.*|\$[{(].*|%\w+%|%\(\w+\).*|[#%]?\{[{\w.\[\]'\" -]*(?:\}.*)?"  # variables
+    r"|<[\w -]*(?:>.*)?|\[[\w -]*\]?|:\w+:`.*|![A-Za-z][a-z]+"  # blanks to fill in, markup, YAML tags
+    r"|[a-z][a-z0-9+]*://.*|arn:.*|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*"  # where it is kept
+    r"|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+|v?\d+(?:[.:/-]\d+)+|[<>=~^]=?\d[\d.,<>=*]*)$"  # addresses, versions
+)
+_CODE = Pattern(r"^[(\[*&]*([A-Za-z_][\w.]*)(?:[(\[<,;]|::|->)")
+_NAMES_A_CREDENTIAL = Pattern(r"(?i)pass|pwd|secret|token|key")
+_TERM = Pattern(
+    r"(?i)^(?:postgres(?:ql)?|mysql|mariadb|redis|mongo(?:db)?|rabbitmq|minio(?:admin)?|root|admin|guest|user(?:name)?"
+    r"|test(?:ing)?|demo|dev|foo|bar|foobar|none|null|nil|undefined|true|false|str(?:ing)?|bytes|text|hidden|masked"
+    r"|required|optional|default|empty|unset|prompt|value|include|same-origin|[1l]password\w*|[bs]crypt\w*"
+    r"|(?:argon2|pbkdf2|(?:scram-|hmac-)?sha-?\d|md5|aes-?\d|base\d\d|utf-?\d|oauth2|[hre]s256|ed25519|varchar|u?int\d)[\w-]*"
+    r"|\d+[-+]?(?:\d+-?)?(?:char|digit|bit|byte|day|hour|min)\w*)$"
+)
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{6}|[qQ][a-tv-z]{2}|[jJ][b-df-hj-np-rtv-z]")
+
+
+def looks_random(value: str) -> bool:
+    """Little of it is made of words, as in no identifier or phrase."""
+    pieces = _PIECE.findall(value)
+    worded = sum(len(piece) for piece in pieces if piece.isalpha() and len(piece) > 2 and _is_word(piece))
+    return worded < 0.7 * sum(map(len, pieces))
+
+
+def _is_word(piece: str) -> bool:
+    vowels = sum(map(piece.lower().count, "aeiouy"))
+    return len(piece) < 20 and vowels * 5 >= len(piece) and not _UNPRONOUNCEABLE.search(piece)
+
+
+def is_vendor_key(value: str) -> bool:
+    """For a value that already has a vendor's shape: not a documentation sample or a long name."""
+    return not _PLACEHOLDER.occurs_in(value[:60]) and (looks_random(value) or value[:20].isupper())
+
+
+def is_literal(value: str) -> bool:
+    """For a place where only a password can stand: anything but a placeholder or a well-known default."""
+    if len(value) < 4 or len(set(value)) < 3:
+        return False
+    if _PLACEHOLDER.occurs_in(value) or _REFERENCE.occurs_in(value) or _TERM.occurs_in(value):
+        return False
+    if any(end - start > 2 and not looks_random(value[start:end]) for start, end in _CODE.spans(value)):
+        return False
+    is_name = re.fullmatch(r"[A-Za-z_. /-]+", value) and not looks_random(value)
+    return not (is_name and (_NAMES_A_CREDENTIAL.occurs_in(value) or "_" in value or "." in value))
+
+
+def is_password(value: str) -> bool:
+    """For a place where an ordinary word may also stand, as after "the password is"."""
+    if len(value) < 6 or " " in value or not is_literal(value):
+        return False
+    if re.fullmatch(r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|\w+(?:[./]\w+)+", value):
+        return len(value) >= 10 and looks_random(value)
+    return bool(re.search(r"\d|\w[!@#$%^&*+?~]+\w", value)) or (len(value) >= 8 and looks_random(value))
+
+
+def is_token(value: str) -> bool:
+    return len(value) >= 10 and is_password(value) and looks_random(value)
+
+
+def is_long_token(value: str) -> bool:
+    return len(value) >= 20 and is_token(value)

@@ -1,0 +1,175 @@
+"""Finds credentials in text, and hides them."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from .contacts import asks_for_contacts, mask_contacts
+from .key_formats import KEY_FORMATS
+from .scanning import Pattern, PatternSet, Reading, Span, blank_out
+from .secret_values import is_literal, is_long_token, is_password, is_token, is_vendor_key
+
+__all__ = ["asks_for_contacts", "find_secret", "mask_contacts", "redact", "redact_for_checkpoint"]
+
+_JUDGED_LENGTH = 120
+_MAX_PASSES = 4
+
+
+class _Rule(NamedTuple):
+    kind: str
+    pattern: Pattern
+    is_secret: Callable[[str], bool]
+    is_label: bool = False  # the value follows the match instead of being in it
+
+
+def _label(kind: str, source: str, is_secret: Callable[[str], bool]) -> _Rule:
+    return _Rule(kind, Pattern(f"(?i){source}"), is_secret, is_label=True)
+
+
+_STAGE = r"(?:[_.-]?(?:prod|production|live|dev|test|staging|old|new|value|base|b64|\d))?"
+_PASSWORD = rf"(?:pass(?:word|wd|phrase|code)|(?:\b|_)(?:pass|pwd|pw|psk)){_STAGE}"
+_PASSWORD_ZH = "(?:密码|密碼|口令)"
+_TOKEN = (
+    r"(?:secret|token|credentials?|authorization|cookie|session[_-]?id|(?:\b|_)(?:auth|pat|sk)"
+    r"|(?:api|app|access|account|secret|private|master|signing|encryption|license|auth|client|admin|service"
+    rf"|subscription|shared)[ _.-]?key(?:-data)?){_STAGE}"
+)
+_TOKEN_ZH = "(?:密钥|秘钥|密鑰|私钥|令牌|凭证|凭据|授权码)"
+_ASSIGNED = r"""["'`\]*]* *(?:: *(?:str|string|SecretStr) *=|:=|=>|[:=])\**[ \t]*"""
+_SAID = (
+    r"""["'`*]*(?: (?:for|of|to|on|in) (?:[\w@./'-]+ ){1,4}| \([\w -]+\) | +)"""
+    r"(?:is|was|(?:is |was |has been )?(?:re)?(?:set|changed|updated|rotated) to|to|->)(?: now| still)?:? +"
+)
+_SAID_ZH = (
+    r" *(?:都|就|还|现在|已经?|默认|统一)?(?:是|为|為|用|(?:修?改|换|设置?|重置|更新)[成为]了?)? *[:=]? *"
+)
+
+_RULES = [
+    *(_Rule(kind, Pattern(source), is_vendor_key) for kind, source in KEY_FORMATS.items()),
+    _Rule(
+        "private key",
+        Pattern(
+            r"-----BEGIN [A-Z\d ]*PRIVATE KEY[A-Z ]*-----(?:[\s>\"']|(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.()-]+)*"
+            r"[A-Za-z\d+/=]{16,}(?:[\s>\"']+[A-Za-z\d+/=]{16,})*"
+            r"(?:[\s>\"'A-Za-z\d+/=]{0,40}-----END [A-Z\d ]+-----)?"
+        ),
+        bool,
+    ),
+    _Rule(
+        "private key",  # the end of one, where an excerpt starts inside it
+        Pattern(r"(?:[A-Za-z\d+/=]{40,}\s+)+[A-Za-z\d+/=]*\s*-----END [A-Z\d ]*PRIVATE KEY[A-Z ]*-----"),
+        bool,
+    ),
+    _Rule("password in a URL", Pattern(r"://[^\s:/]*:([^\s/\"`]+)@[\w\[]"), is_literal),
+    _Rule("token in a URL", Pattern(r"://([\w-]+):?@\w"), is_long_token),
+    _Rule("password", Pattern(r"\b[\w-]+:([^\s:]+)@tcp\("), is_literal),
+    _Rule("password", Pattern(r"(?i)<\w*(?:password|secret|token|apikey)>([^<\s]+)</"), is_literal),
+    _label("password", rf"(?-i:PASS(?:WORD|WD|PHRASE)?|_PWD){_STAGE}=|--password=", is_literal),
+    _Rule("password", Pattern(rf"""(?i){_PASSWORD}{_ASSIGNED}["']([!#-&(-~]+)["']"""), is_literal),
+    _label("password", rf"{_PASSWORD}(?:{_ASSIGNED}|{_SAID})|(?:{_PASSWORD_ZH}){_SAID_ZH}", is_password),
+    _label(
+        "password",
+        r"(?:\b(?:with|and|use|using|login \S+) (?:the )?|--)password +|\brequirepass +",
+        is_password,
+    ),
+    _label("password", r"\bidentified by +|\bpassword *(?:是|为) *", is_password),
+    _label(
+        "password",
+        r"\b(?:mysql\w*|mariadb)(?: +\S+){0,6}? (?-i:-p)|\b(?:sshpass|docker login)(?: +\S+){0,4}? -p *"
+        r"|\bredis-cli(?: +\S+){0,6}? -a +|\s(?:-u|--user) +[\w.@-]+:",
+        lambda value: not value.isdigit() and is_password(value),
+    ),
+    _label("bearer token", r"\bbearer +|authorization\W{1,4}(?:basic|token) +", is_token),
+    _label(
+        "API key or token", rf"{_TOKEN}(?:{_ASSIGNED}|{_SAID}| *[是为]:? *)|{_TOKEN_ZH}{_SAID_ZH}", is_token
+    ),
+    _label("API key or token", rf"{_TOKEN} +|(?-i:_KEY){_STAGE}{_ASSIGNED}|[?&]key=", is_long_token),
+]
+_ANY_RULE = PatternSet(rule.pattern for rule in _RULES)
+_VALUE = re.compile(r"""(?:[bru]?["'`“‘「]|\*\*)?([!#-&(-_a-~]*)""")
+
+
+def _labelled_values(text: str, labels: Iterator[Span], is_secret: Callable[[str], bool]) -> Iterator[Span]:
+    hidden_to = 0
+    for _, position in labels:
+        # Only the start of a value is judged, or many labels in one unbroken run would cost its length each.
+        head = _VALUE.match(text, position, position + _JUDGED_LENGTH)
+        if position >= hidden_to and head and is_secret(head[1].rstrip(".,;:)]}*\\")):
+            whole = _VALUE.match(text, position) or head
+            is_quoted = whole.start(1) > position and text[position] != "*"
+            hidden_to = whole.start(1) + len(whole[1] if is_quoted else whole[1].rstrip(".,;:)]}*"))
+            yield whole.start(1), hidden_to
+
+
+def _readings(text: str) -> Iterator[Reading]:
+    yield Reading(text)
+    if "\\" in text:  # perhaps serialised JSON
+        yield Reading(text, unescape=True)
+
+
+def _secrets(source: str) -> Iterator[tuple[str, Span]]:
+    for reading in _readings(source):
+        text = reading.text
+        for index in _ANY_RULE.indexes_in(text):
+            kind, pattern, is_secret, is_label = _RULES[index]
+            if is_label:
+                spans = _labelled_values(text, pattern.spans(text), is_secret)
+            else:
+                spans = (
+                    span for span in pattern.spans(text) if is_secret(text[slice(*span)][:_JUDGED_LENGTH])
+                )
+            for span in spans:
+                yield kind, reading.in_source(span)
+
+
+def find_secret(text: str) -> str | None:
+    """The kind of a secret that the text holds, never its value."""
+    return next((kind for kind, _ in _secrets(text)), None)
+
+
+def _hide(text: str, find: Callable[[str], list[Span]]) -> tuple[str, int]:
+    """Repeat until nothing is found, since hiding one value can lay bare its neighbour."""
+    total = 0
+    for _ in range(_MAX_PASSES):
+        if not (spans := find(text)):
+            return text, total
+        text, count = blank_out(text, spans)
+        total += count
+    return blank_out(text, [(0, len(text))])[0], total
+
+
+def _secret_spans(text: str) -> list[Span]:
+    return [span for _, span in _secrets(text)]
+
+
+def redact(text: str) -> str:
+    """Put `[redacted]` in place of each secret value. Everything else stays, line breaks included."""
+    return _hide(text, _secret_spans)[0]
+
+
+_CREDENTIAL_WORD = (
+    r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|cookie|authorization|credential|bearer"
+    r"|(?:api|private|access|secret|ssh|signing|encryption)[\s_-]*key|密码|口令|密钥|秘钥|私钥|令牌|凭证|凭据|账号|帐号|账户|邮箱)"
+)
+_SPACE = r"[\s\v\pZ]"
+_TAKEN_FOR_SECRET = Pattern(
+    rf"""(?i){_CREDENTIAL_WORD}[\w-]*["'`*]*{_SPACE}*[:=]+{_SPACE}*\S*"""
+    rf"|(?:{_CREDENTIAL_WORD}|\bkey)s?(?: (?:for|of|to|on)(?: \S+){{1,4}})?{_SPACE}+(?:is|was|are|equals)\b:?{_SPACE}*\S*"
+    rf"|{_CREDENTIAL_WORD} *[是为] *[!-~]*|\bbearer{_SPACE}+\S+|\bbasic{_SPACE}+[\w+/=]{{16,}}"
+    r"|://[^\s/]*:[^\s]*@|[\w.%+-]+@[\w-]*\.[\w.-]*\w|-----BEGIN[A-Z\d ]*(?:-----)?"
+    r"|\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|xox[a-z]-|ya29\.)[\w-]{8,}|(?-i:AKIA|ASIA|AIza|eyJ)[\w.-]{8,}"
+    r"|\b(?:SK|AC)[0-9a-f]{32}"
+)
+
+
+def _checkpoint_spans(text: str) -> list[Span]:
+    reading = Reading(text)
+    return [*map(reading.in_source, _TAKEN_FOR_SECRET.spans(reading.text)), *_secret_spans(text)]
+
+
+def redact_for_checkpoint(text: str) -> tuple[str, int]:
+    """The text without anything that iHow Memory takes for a secret, and the number of redactions.
+
+    It ignores every checkpoint once one holds such a thing, so its false alarms go too, label and all.
+    """
+    return _hide(text, _checkpoint_spans)
