@@ -1,0 +1,72 @@
+"""Project tasks. They run in the environment of `nox` itself, installed from requirements-dev.lock."""
+
+import os
+import sys
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "none"
+nox.options.sessions = ["lint", "pin", "tests"]
+
+DSH_VERSIONS = {"DSH_BIN": "0.2.1rc2", "OLD_DSH_BIN": "0.1.5rc1"}
+
+
+def run(session: nox.Session, module: str, *args: str, env: dict[str, str | None] | None = None) -> None:
+    session.run(sys.executable, "-m", module, *args, env=env)
+
+
+def dsh_hosts(session: nox.Session) -> dict[str, str | None]:
+    """The variables that name each supported DSH, installing those that the environment does not give."""
+    hosts: dict[str, str | None] = {}
+    for variable, version in DSH_VERSIONS.items():
+        if variable in os.environ:
+            continue
+        venv = Path(".nox", f"dsh-{version}").absolute()
+        run(session, "uv", "venv", "-q", "--allow-existing", "--python", sys.executable, str(venv))
+        run(session, "uv", "pip", "install", "-q", "--python", str(venv), f"deepseek-harness-sdk=={version}")
+        hosts[variable] = str(venv / ("Scripts" if os.name == "nt" else "bin") / "dsh")
+    return hosts
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests, with the real DSH. Arguments after `--` go to pytest."""
+    run(session, "pytest", "-n", "auto", *session.posargs, env=dsh_hosts(session))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Lint and type-check the Python source and the bundle. Needs Node."""
+    run(session, "ruff", "check")
+    run(session, "ruff", "format", "--check")
+    run(session, "mypy")
+    session.run("npm", "ci", "--no-audit", "--no-fund")
+    session.run("npm", "run", "lint")
+
+
+@nox.session
+def vendor(session: nox.Session) -> None:
+    """Move the pin to the Core's current source."""
+    run(session, "release.vendoring", "move")
+
+
+@nox.session
+def pin(session: nox.Session) -> None:
+    """Fail if the pin is damaged, or shares a version with the source but differs from it."""
+    run(session, "release.vendoring", "check")
+
+
+@nox.session
+def lock(session: nox.Session) -> None:
+    """Write the hashed locks; run it on Python 3.11. `-- --upgrade` moves them to the newest releases."""
+    # This machine's pip settings must not shape a lock that everyone installs from.
+    env = {"PIP_CONFIG_FILE": os.devnull, "PIP_FIND_LINKS": None, "PIP_CONSTRAINT": None}
+    env["CUSTOM_COMPILE_COMMAND"] = "nox -s lock"
+    options = ["-q", "--generate-hashes", "--no-emit-index-url", "--no-emit-find-links"]
+    options += ["--allow-unsafe", "--strip-extras", *session.posargs]
+    for output, sources in {
+        "requirements.lock": ["pyproject.toml"],
+        "requirements-dev.lock": ["pyproject.toml", "requirements-dev.in", "-c", "requirements.lock"],
+    }.items():
+        run(session, "piptools", "compile", *options, "-o", output, *sources, env=env)

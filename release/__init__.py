@@ -1,0 +1,1 @@
+"""Tools that pin the Core and build the wheel. None of this is installed."""

@@ -1,0 +1,64 @@
+"""The pin: a Core wheel in vendor/, and core.lock, with its version and the SHA-256 of each file.
+
+Standard library only, since the build hook and an editable install load this file by its path.
+"""
+
+import hashlib
+import shutil
+import zipfile
+from pathlib import Path
+
+
+class PinError(Exception):
+    """The pin is missing, damaged or out of step with the source."""
+
+
+def wheel_files(wheel: Path) -> dict[str, bytes]:
+    """The package's files, without the wheel's own metadata."""
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if name.startswith("ihow_memory/")}
+
+
+def digests(files: dict[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())}
+
+
+def differing(one: dict[str, str], other: dict[str, str]) -> str:
+    return ", ".join(sorted({name for name, _ in one.items() ^ other.items()}))
+
+
+def format_lock(version: str, files: dict[str, bytes]) -> bytes:
+    """One line for the version, then `sha256sum` lines: the launcher reads this with no import."""
+    lines = [f"# ihow-memory {version}", *(f"{digest}  {name}" for name, digest in digests(files).items())]
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def read_lock(root: Path) -> tuple[str, dict[str, str]]:
+    """The pinned version, and each file's digest."""
+    lock = root / "vendor" / "core.lock"
+    if not lock.exists():
+        raise PinError("vendor/core.lock is missing: run `nox -s vendor`")
+    header, *lines = lock.read_text(encoding="utf-8").splitlines()
+    return header.split()[-1], {line[66:]: line[:64] for line in lines}
+
+
+def pinned_files(root: Path) -> dict[str, bytes]:
+    """The pinned wheel's files, checked against core.lock."""
+    version, locked = read_lock(root)
+    wheel = root / "vendor" / f"ihow_memory-{version}-py3-none-any.whl"
+    try:
+        files = wheel_files(wheel)
+    except (OSError, zipfile.BadZipFile) as error:
+        raise PinError(f"cannot read vendor/{wheel.name}: {error}") from None
+    if names := differing(digests(files), locked):
+        raise PinError(f"vendor/{wheel.name} does not match core.lock: {names}")
+    return files
+
+
+def unpack(root: Path, target: Path) -> None:
+    """Make `target` hold the pinned Core and its lock, and nothing else."""
+    files = pinned_files(root) | {"core.lock": (root / "vendor" / "core.lock").read_bytes()}
+    shutil.rmtree(target, ignore_errors=True)
+    for name, data in files.items():
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (target / name).write_bytes(data)

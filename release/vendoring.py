@@ -1,0 +1,70 @@
+"""Move the pin to the Core's source, or check it: `python -m release.vendoring move|check`."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from hatchling.builders.wheel import WheelBuilder
+
+from release import pin
+
+PLUGIN = Path("src", "dsh_ihow_memory")
+CONTRACT = PLUGIN / "bundle" / "contract.json"
+
+
+def build_core(root: Path, folder: Path) -> tuple[str, Path]:
+    """Build the Core's source into `folder`; return its version and wheel."""
+    hatch = {"version": {"path": "src/ihow_memory/__init__.py"}, "build": {"packages": ["src/ihow_memory"]}}
+    project = {"name": "ihow-memory", "dynamic": ["version"], "requires-python": ">=3.11"}
+    builder = WheelBuilder(str(root), config={"project": project, "tool": {"hatch": hatch}})
+    (wheel,) = builder.build(directory=str(folder), versions=["standard"])
+    return builder.metadata.version, Path(wheel)
+
+
+def pinned_contract(root: Path) -> str:
+    """What the pinned Core says that it offers, formatted to diff well."""
+    argv = [sys.executable, "-I", str(root / PLUGIN / "launcher.py"), "contract"]
+    result = subprocess.run(argv, capture_output=True, encoding="utf-8")
+    if result.returncode:
+        raise pin.PinError(f"the pinned Core cannot print its contract:\n{result.stderr}")
+    return json.dumps(json.loads(result.stdout), indent=2, ensure_ascii=False) + "\n"
+
+
+def move(root: Path) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        version, wheel = build_core(root, Path(scratch))
+        vendor = root / "vendor"
+        vendor.mkdir(exist_ok=True)
+        for old in vendor.glob("*.whl"):
+            old.unlink()
+        shutil.copyfile(wheel, vendor / wheel.name)
+        (vendor / "core.lock").write_bytes(pin.format_lock(version, pin.wheel_files(wheel)))
+    pin.unpack(root, root / PLUGIN / "_vendor")
+    (root / CONTRACT).write_bytes(pinned_contract(root).encode())
+    return f"Pinned Core {version}."
+
+
+def check(root: Path) -> str:
+    pinned_version, _ = pin.read_lock(root)
+    pinned = pin.digests(pin.pinned_files(root))
+    with tempfile.TemporaryDirectory() as scratch:
+        version, wheel = build_core(root, Path(scratch))
+        names = pin.differing(pin.digests(pin.wheel_files(wheel)), pinned)
+    if names and version == pinned_version:
+        raise pin.PinError(
+            f"the source and the pin are both Core {version} but differ: {names}. "
+            "Raise __version__ in src/ihow_memory/__init__.py, or run `nox -s vendor`"
+        )
+    if (root / CONTRACT).read_text(encoding="utf-8") != pinned_contract(root):
+        raise pin.PinError(f"{CONTRACT} is not the pinned Core's contract: run `nox -s vendor`")
+    return f"The pin is Core {pinned_version}; the source is {version}."
+
+
+if __name__ == "__main__":
+    try:
+        print({"move": move, "check": check}[sys.argv[1]](Path.cwd()))
+    except pin.PinError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""Local-first shared memory for DeepSeek Harness: the plugin around a pinned Core."""

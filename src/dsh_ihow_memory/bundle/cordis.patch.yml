@@ -1,0 +1,3 @@
+- insert:
+    - id: ihow-memory
+      name: dsh-ihow-memory

@@ -1,0 +1,203 @@
+"""Start the pinned Core: checked files, an isolated sys.path and an allow-listed environment.
+
+This guards against drift and shadowing, not against the user's own account. It runs before every command,
+and as `python -I launcher.py`, so it stands alone and imports next to nothing.
+"""
+
+import hashlib
+import os
+import site
+import sys
+
+NAME = "dsh-ihow-memory"
+PACKAGE = os.path.dirname(os.path.abspath(__file__))
+VENDOR = os.path.join(PACKAGE, "_vendor")
+CONTRACT = os.path.join(PACKAGE, "bundle", "contract.json")
+
+# Variables that reach the Core. A name that ends in * is a prefix.
+ALLOWED = """
+    IHOW_* MEMORY_ROOT CODEX_HOME CLAUDE_CONFIG_DIR
+    HOME USER LOGNAME PATH TMPDIR LD_LIBRARY_PATH LANG LANGUAGE LC_* TZ TZDIR
+    TERM COLORTERM COLUMNS LINES NO_COLOR FORCE_COLOR WT_SESSION
+    XDG_CONFIG_HOME GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM GIT_EXEC_PATH
+    GIT_CEILING_DIRECTORIES _DSH_IHOW_MEMORY_COMPLETE _TYPER_COMPLETE_* COMP_WORDS COMP_CWORD
+    SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT TEMP TMP USERNAME USERPROFILE HOMEDRIVE HOMEPATH
+    APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROCESSOR_ARCHITECTURE
+"""
+ALLOWED_FOR_COMMAND = {
+    "console": "BROWSER DISPLAY WAYLAND_DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS XDG_* DESKTOP_SESSION "
+    "KDE_FULL_SESSION KDE_SESSION_VERSION WSL_DISTRO_NAME WSL_INTEROP",
+    "semantic": "HF_* XDG_CACHE_HOME HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY "
+    "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE",
+}
+CREDENTIAL_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH", "COOKIE")
+
+
+class Refusal(Exception):
+    """A mistake or fault that the user can mend; the message says how, in one line."""
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _digest(path: str) -> str:
+    return hashlib.sha256(_read(path)).hexdigest()
+
+
+def _files(folder: str, prefix: str = "") -> dict[str, str]:
+    found = {}
+    for entry in os.scandir(folder):
+        if not entry.is_dir(follow_symlinks=False):
+            found[prefix + entry.name] = entry.path
+        elif entry.name != "__pycache__":
+            found |= _files(entry.path, f"{prefix}{entry.name}/")
+    return found
+
+
+def _checkout() -> str | None:
+    """The project folder, when this is an editable install."""
+    parent, name = os.path.split(os.path.dirname(PACKAGE))
+    return parent if name == "src" and os.path.exists(os.path.join(parent, "vendor", "core.lock")) else None
+
+
+def _follow_pin(checkout: str) -> None:
+    unpacked = os.path.join(VENDOR, "core.lock")
+    if os.path.exists(unpacked) and _read(unpacked) == _read(os.path.join(checkout, "vendor", "core.lock")):
+        return
+    import runpy
+    from pathlib import Path
+
+    runpy.run_path(os.path.join(checkout, "release", "pin.py"))["unpack"](Path(checkout), Path(VENDOR))
+
+
+def reinstall_command() -> str:
+    """The command that restores this package from where pip got it."""
+    import json
+    import shlex
+    from importlib.metadata import distributions
+
+    source = NAME
+    for distribution in distributions(name=NAME, path=dependency_folders()):
+        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+        source = origin.get("url", source)
+        if vcs := origin.get("vcs_info"):
+            source = f"{vcs['vcs']}+{source}@{vcs['commit_id']}"
+    return shlex.join([sys.executable, "-m", "pip", "install", "--force-reinstall", "--no-deps", source])
+
+
+def _damaged(path: str, how: str) -> Refusal:
+    remedy = f"Delete {VENDOR} to have it unpacked again" if _checkout() else f"Run: {reinstall_command()}"
+    return Refusal(f"the pinned Core is damaged: {path} {how}. {remedy}")
+
+
+def verify() -> str:
+    """Check the vendored files against core.lock, and return the Core's version."""
+    if checkout := _checkout():
+        _follow_pin(checkout)
+    lock = os.path.join(VENDOR, "core.lock")
+    try:
+        header, *lines = _read(lock).decode().splitlines()
+        present = _files(VENDOR)
+        for line in lines:
+            path = present.pop(line[66:], None) or os.path.join(VENDOR, line[66:])
+            if _digest(path) != line[:64]:
+                raise _damaged(path, "has changed")
+    except OSError as error:
+        how = "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read ({error.strerror})"
+        raise _damaged(error.filename, how) from None
+    except ValueError:
+        raise _damaged(lock, "has changed") from None
+    if extra := sorted(present.keys() - {"core.lock"}):
+        raise Refusal(f"{present[extra[0]]!r} is not part of the pinned Core. Delete it.")
+    return header.rpartition(" ")[2]
+
+
+def dependency_folders() -> list[str]:
+    """Where pip installs for this interpreter, in Python's own order.
+
+    Never sys.path, which also holds the working directory, PYTHONPATH and whatever .pth files add.
+    """
+    folders = site.getsitepackages()
+    if sys.base_prefix in site.PREFIXES and not os.environ.get("PYTHONNOUSERSITE"):
+        in_venv = site.getsitepackages([sys.prefix]) if sys.prefix != sys.base_prefix else []
+        folders.insert(len(in_venv), site.getusersitepackages())
+    beside = os.path.dirname(PACKAGE)  # pip's --target and --prefix put dependencies here
+    if beside not in folders and not _checkout():
+        folders.insert(0, beside)
+    return [folder for folder in folders if os.path.isdir(folder)]
+
+
+def environment(command: str) -> dict[str, str]:
+    names = f"{ALLOWED} {ALLOWED_FOR_COMMAND.get(command, '')}".split()
+    prefixes = tuple(name[:-1] for name in names if name.endswith("*"))
+
+    def allowed(name: str) -> bool:
+        return name in names or (name.startswith(prefixes) and not any(w in name for w in CREDENTIAL_WORDS))
+
+    return {name: value for name, value in os.environ.items() if allowed(name.upper())}
+
+
+def _core_argv(args: list[str]) -> list[str]:
+    folders, setup = [VENDOR, *dependency_folders()], ""
+    if sys.platform == "win32":  # what pywin32.pth would have done
+        folders += [os.path.join(folder, sub) for folder in folders[1:] for sub in ("win32", r"win32\lib")]
+        setup = "import pywin32_bootstrap; "
+    boot = f"import sys; sys.path += {folders!a}; sys.argv[0] = {NAME!r}; {setup}"
+    boot += "from ihow_memory.__main__ import main; main()"
+    # A client speaks UTF-8 whatever the locale; a person's POSIX terminal speaks its locale.
+    utf8 = ["-X", "utf8"] if args[:1] == ["serve"] or sys.platform == "win32" else []
+    # -I alone would still run .pth files.
+    return [sys.executable, "-I", "-S", *utf8, "-c", boot, *args]
+
+
+if sys.platform == "win32":
+
+    def _become(argv: list[str], env: dict[str, str]) -> None:
+        """Windows has no exec: wait for the Core, in a job that ends it if this process is killed."""
+        import ctypes
+        import signal
+        import subprocess
+
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
+        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+        limits = (ctypes.c_uint32 * (36 if sys.maxsize > 2**32 else 28))()  # EXTENDED_LIMIT_INFORMATION
+        limits[4] = 0x2000 | 0x1000  # KILL_ON_JOB_CLOSE; SILENT_BREAKAWAY_OK spares the console's browser
+        kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
+        core = subprocess.Popen(argv, env=env)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the Core by itself
+        process = ctypes.c_void_p(kernel.OpenProcess(0x0101, False, core.pid))  # SET_QUOTA | TERMINATE
+        kernel.AssignProcessToJobObject(job, process)
+        sys.exit(core.wait())
+
+else:
+
+    def _become(argv: list[str], env: dict[str, str]) -> None:
+        os.execve(argv[0], argv, env)
+
+
+def command(*args: str) -> list[str]:
+    """The command line that runs a Core command from any folder and environment."""
+    return [sys.executable, "-I", os.path.join(PACKAGE, "launcher.py"), *args]
+
+
+def launch(args: list[str]) -> None:
+    """Become the Core; this returns only by raising Refusal."""
+    verify()
+    if (loaded := os.environ.get("IHOW_MEMORY_CONTRACT")) and loaded != _digest(CONTRACT):
+        raise Refusal("the plugin was upgraded while DSH was running. Restart DSH.")
+    _become(_core_argv(args), environment(args[0] if args else ""))
+
+
+def refuse(reason: Refusal) -> None:
+    print(f"{NAME}: {reason}", file=sys.stderr)
+    sys.exit(2)
+
+
+if __name__ == "__main__":
+    try:
+        launch(sys.argv[1:])
+    except Refusal as refusal:
+        refuse(refusal)

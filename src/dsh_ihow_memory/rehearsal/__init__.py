@@ -1,0 +1,1 @@
+"""Run the real DSH in a scratch home against a scripted model on loopback."""

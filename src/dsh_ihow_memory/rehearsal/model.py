@@ -1,0 +1,163 @@
+"""A scripted model on 127.0.0.1, in both of DSH's dialects: messages (0.2) and chat completions (0.1)."""
+
+import contextlib
+import json
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    calls: list[tuple[str, Json]] = field(default_factory=list)
+    input_tokens: int = 100  # a huge number provokes compaction
+    delay: float = 0.0
+
+
+def say(text: str, **options: Any) -> Reply:
+    return Reply(text, **options)
+
+
+def call(tool: str, /, **arguments: Any) -> Reply:
+    return Reply(calls=[(tool, arguments)])
+
+
+def _blocks(content: str | list[Json] | None) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+def _text(content: str | list[Json] | None) -> str:
+    return "\n".join(block["text"] for block in _blocks(content) if block["type"] == "text")
+
+
+class Request:
+    """One model request, with the dialect hidden."""
+
+    def __init__(self, headers: dict[str, str], body: Json) -> None:
+        self.body, self.time = body, time.time()
+        self.session_id = headers.get("x-deepseek-harness-session-id")
+        self.kind = "compaction" if headers.get("x-deepseek-harness-compact") else "turn"
+        tools = (tool.get("function", tool) for tool in body.get("tools") or [])
+        self.tools = {tool["name"]: tool for tool in tools}
+        self.system = _text(body.get("system"))
+        self.user_texts: list[str] = []
+        self.tool_results: list[Json] = []
+        for message in body["messages"]:
+            if message["role"] == "system":
+                self.system += _text(message["content"])
+            elif message["role"] == "tool":
+                self._add_result(message)
+            elif message["role"] == "user":
+                for block in _blocks(message["content"]):
+                    if block["type"] == "text":
+                        self.user_texts.append(block["text"])
+                    elif block["type"] == "tool_result":
+                        self._add_result(block)
+
+    def _add_result(self, result: Json) -> None:
+        self.tool_results.append({"text": _text(result.get("content")), "is_error": result.get("is_error")})
+
+    @property
+    def text(self) -> str:
+        """All that the model can read. The raw body also holds the session log, which it cannot."""
+        return "\n".join([self.system, *self.user_texts, *(result["text"] for result in self.tool_results)])
+
+
+def _call_id() -> str:
+    return f"call_{uuid.uuid4().hex[:12]}"
+
+
+def _messages_stream(reply: Reply) -> Iterator[str]:
+    def event(kind: str, **data: Any) -> str:
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
+
+    yield event("message_start", message={"usage": {"input_tokens": reply.input_tokens, "output_tokens": 0}})
+    blocks: list[tuple[Json, Json]] = []
+    if reply.text:
+        blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text}))
+    for name, arguments in reply.calls:
+        use = {"type": "tool_use", "id": _call_id(), "name": name, "input": {}}
+        blocks.append((use, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}))
+    for index, (start, delta) in enumerate(blocks):
+        yield event("content_block_start", index=index, content_block=start)
+        yield event("content_block_delta", index=index, delta=delta)
+        yield event("content_block_stop", index=index)
+    reason = "tool_use" if reply.calls else "end_turn"
+    yield event("message_delta", delta={"stop_reason": reason}, usage={"output_tokens": 5})
+    yield event("message_stop")
+
+
+def _chat_stream(reply: Reply) -> Iterator[str]:
+    def chunk(delta: Json, finish: str | None = None, **extra: Any) -> str:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        return f"data: {json.dumps({'choices': [choice], **extra})}\n\n"
+
+    yield chunk({"role": "assistant", "content": reply.text})
+    for index, (name, arguments) in enumerate(reply.calls):
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        use = {"index": index, "id": _call_id(), "type": "function", "function": function}
+        yield chunk({"tool_calls": [use]})
+    usage = {"prompt_tokens": reply.input_tokens, "completion_tokens": 5}
+    yield chunk({}, "tool_calls" if reply.calls else "stop", usage=usage)
+    yield "data: [DONE]\n\n"
+
+
+class MockModel:
+    """Each step of the agent takes the next item of `script`, or "ok"; a compaction gets `summary`."""
+
+    def __init__(
+        self, script: Iterable[Reply | Callable[[Request], Reply]] = (), summary: str = "MOCK-SUMMARY"
+    ) -> None:
+        self.script, self.summary = list(script), summary
+        self.requests: list[Request] = []
+        self._lock = threading.Lock()
+        answer = self._answer
+
+        class Handler(BaseHTTPRequestHandler):
+            def log_message(self, format: str, *args: Any) -> None:
+                pass
+
+            def do_POST(self) -> None:
+                body = self.rfile.read(int(self.headers.get("content-length", 0)))
+                if not self.path.endswith(("/messages", "/chat/completions")):
+                    return self.send_error(404)
+                reply = answer(Request({k.lower(): v for k, v in self.headers.items()}, json.loads(body)))
+                time.sleep(reply.delay)
+                stream = _messages_stream if self.path.endswith("/messages") else _chat_stream
+                payload = "".join(stream(reply)).encode()
+                with contextlib.suppress(OSError):  # DSH was stopped mid-request
+                    self.send_response(200)
+                    self.send_header("content-type", "text/event-stream")
+                    self.send_header("content-length", str(len(payload)))
+                    self.end_headers()
+                    self.wfile.write(payload)
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    @property
+    def turns(self) -> list[Request]:
+        return [request for request in self.requests if request.kind == "turn"]
+
+    def _answer(self, request: Request) -> Reply:
+        with self._lock:
+            self.requests.append(request)
+            if request.kind == "compaction":
+                return say(self.summary)
+            item = self.script.pop(0) if self.script else say("ok")
+        return item(request) if callable(item) else item
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
