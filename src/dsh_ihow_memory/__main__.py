@@ -1,15 +1,45 @@
 """The `dsh-ihow-memory` command. A Core command goes to the launcher before anything heavy is imported."""
 
+import os
 import sys
 
 from dsh_ihow_memory import launcher
 
+PLUGIN_COMMANDS = ("install", "update", "uninstall", "demo", "doctor", "connect")
+
+
+def _profile_option(args: list[str]) -> str | None:
+    options = args[: args.index("--")] if "--" in args else args
+    profile = None
+    for option, following in zip(options, [*options[1:], None], strict=True):
+        if option == "--profile":
+            profile = following
+        elif option.startswith("--profile="):
+            profile = option.partition("=")[2]
+    return profile
+
+
+def _run(args: list[str]) -> None:
+    if not args or args[0].startswith("-") or args[0] in PLUGIN_COMMANDS:
+        from dsh_ihow_memory import cli
+
+        return cli.main()
+    if (profile := _profile_option(args)) is not None:
+        from dsh_ihow_memory.profiles import Profile
+
+        os.environ |= Profile.named(profile).core_environment()
+    launcher.launch(args)
+
 
 def main() -> None:
     try:
-        launcher.launch(sys.argv[1:])
+        _run(sys.argv[1:])
     except launcher.Refusal as refusal:
-        launcher.refuse(refusal)
+        launcher.refuse(str(refusal))
+    except OSError as error:
+        launcher.refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        launcher.refuse(str(launcher.Refusal(str(error), launcher.pip_command(launcher.installed_from()))))
 
 
 if __name__ == "__main__":

@@ -34,7 +34,11 @@ CREDENTIAL_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH", "COO
 
 
 class Refusal(Exception):
-    """A mistake or fault that the user can mend; the message says how, in one line."""
+    """A mistake or fault that the user can mend. It is shown as one line, with no traceback."""
+
+    def __init__(self, fault: str, remedy: str | None = None) -> None:
+        super().__init__(f"{fault}. To mend it: {remedy}" if remedy else fault)
+        self.fault, self.remedy = fault, remedy
 
 
 def _read(path: str) -> bytes:
@@ -72,10 +76,17 @@ def _follow_pin(checkout: str) -> None:
     runpy.run_path(os.path.join(checkout, "release", "pin.py"))["unpack"](Path(checkout), Path(VENDOR))
 
 
-def reinstall_command() -> str:
-    """The command that restores this package from where pip got it."""
-    import json
+def pip_command(*args: str) -> str:
     import shlex
+    import subprocess
+
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([sys.executable, "-m", "pip", "install", *args])
+
+
+def installed_from() -> str:
+    """The wheel, folder or git URL that pip installed; the bare name if it came from an index."""
+    import json
     from importlib.metadata import distributions
 
     source = NAME
@@ -84,12 +95,13 @@ def reinstall_command() -> str:
         source = origin.get("url", source)
         if vcs := origin.get("vcs_info"):
             source = f"{vcs['vcs']}+{source}@{vcs['commit_id']}"
-    return shlex.join([sys.executable, "-m", "pip", "install", "--force-reinstall", "--no-deps", source])
+    return source
 
 
 def _damaged(path: str, how: str) -> Refusal:
-    remedy = f"Delete {VENDOR} to have it unpacked again" if _checkout() else f"Run: {reinstall_command()}"
-    return Refusal(f"the pinned Core is damaged: {path} {how}. {remedy}")
+    reinstall = pip_command("--force-reinstall", "--no-deps", installed_from())
+    remedy = f"delete {VENDOR}, which is then unpacked again" if _checkout() else reinstall
+    return Refusal(f"the pinned Core is damaged: {path} {how}", remedy)
 
 
 def verify() -> str:
@@ -110,7 +122,7 @@ def verify() -> str:
     except ValueError:
         raise _damaged(lock, "has changed") from None
     if extra := sorted(present.keys() - {"core.lock"}):
-        raise Refusal(f"{present[extra[0]]!r} is not part of the pinned Core. Delete it.")
+        raise Refusal(f"{present[extra[0]]!r} is not part of the pinned Core", "delete that file")
     return header.rpartition(" ")[2]
 
 
@@ -187,11 +199,11 @@ def launch(args: list[str]) -> None:
     """Become the Core; this returns only by raising Refusal."""
     verify()
     if (loaded := os.environ.get("IHOW_MEMORY_CONTRACT")) and loaded != _digest(CONTRACT):
-        raise Refusal("the plugin was upgraded while DSH was running. Restart DSH.")
+        raise Refusal("the plugin was upgraded while DSH was running", "restart DSH")
     _become(_core_argv(args), environment(args[0] if args else ""))
 
 
-def refuse(reason: Refusal) -> None:
+def refuse(reason: str) -> None:
     print(f"{NAME}: {reason}", file=sys.stderr)
     sys.exit(2)
 
@@ -200,4 +212,4 @@ if __name__ == "__main__":
     try:
         launch(sys.argv[1:])
     except Refusal as refusal:
-        refuse(refusal)
+        refuse(str(refusal))

@@ -20,8 +20,8 @@ export async function apply(ctx, config) {
     // DSH 0.1.5 does not boot if this throws.
     const cause = String(error instanceof Error ? error.message : error).split('\n')[0]
     process.stderr.write(
-      `${name}: memory is off: ${cause}. Install the Python package again, then run ` +
-        '`dsh-ihow-memory update`, or `dsh-ihow-memory uninstall` to remove it from DSH.\n',
+      `${name}: memory is off: ${cause}. To mend it: pip install the plugin again, then run ` +
+        '`dsh-ihow-memory update`. To drop it, take it out of dsh.profile.bundles in package.json.\n',
     )
   }
 }

@@ -1,0 +1,206 @@
+"""The plugin's own commands. The Core's are listed here only for help and completion."""
+
+import json
+import os
+import platform
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dsh_ihow_memory import connect, installer, launcher, shim
+from dsh_ihow_memory.launcher import NAME
+from dsh_ihow_memory.profiles import Profile, find_dsh
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _profile_names() -> list[str]:
+    return [profile.name for profile in Profile.all()]
+
+
+def _profile_option(help: str) -> Any:
+    return typer.Option("--profile", metavar="NAME", help=help, autocompletion=_profile_names)
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+DshPath = Annotated[
+    str | None, typer.Option("--dsh", metavar="PATH", help="The dsh to use, if not the one on PATH.")
+]
+Profiles = Annotated[list[str], _profile_option("web, headless, sdk, sdk-minimal or your own. Repeatable.")]
+
+
+def _plain(text: str) -> str:
+    """File names and settings may hold terminal escapes."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], text)
+
+
+def _mark(ok: bool, text: str) -> None:
+    typer.echo(typer.style("ok  " if ok else "FAIL", fg="green" if ok else "red") + f"  {_plain(text)}")
+
+
+def _report(outcomes: Iterable[installer.Outcome], as_json: bool, closing: str) -> None:
+    if as_json:
+        return typer.echo(json.dumps([asdict(outcome) for outcome in outcomes]))
+    changed = False
+    for outcome in outcomes:
+        typer.echo(f"{outcome.profile}: {outcome.status} ({outcome.folder})")
+        for message in [*outcome.messages, *(f"Backup: {backup}" for backup in outcome.backups)]:
+            typer.echo(f"  {_plain(message)}")
+        changed |= outcome.status not in ("unchanged", "absent")
+    if changed:
+        typer.echo(closing)
+
+
+def _versions() -> dict[str, str]:
+    return {
+        "plugin": metadata.version(NAME),
+        "core": _contract()["core"],
+        "python": platform.python_version(),
+    }
+
+
+def _contract() -> Any:
+    return json.loads((shim.BUNDLE / "contract.json").read_bytes())
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the plugin's and the Core's version.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Local-first shared memory for DeepSeek Harness."""
+    if version:
+        text = "{name} {plugin} (Core {core}, Python {python})".format(name=NAME, **_versions())
+        typer.echo(json.dumps(_versions()) if as_json else text)
+        raise typer.Exit
+    if as_json:
+        raise typer.BadParameter("it goes after the command.", param_hint="--json")
+
+
+@app.command()
+def install(profiles: Profiles, dsh: DshPath = None, as_json: AsJson = False) -> None:
+    """Add the plugin to a DSH profile."""
+    chosen = [Profile.named(name) for name in profiles]
+    # The dsh that comes from PyPI has no default home.
+    home = "" if os.environ.get("DSH_HOME") else f"DSH_HOME={chosen[0].home} "
+    closing = f"Memory is on from DSH's next start: {home}dsh --profile {chosen[0].name}"
+    _report((installer.install(profile, dsh) for profile in chosen), as_json, closing)
+
+
+@app.command()
+def update(
+    profiles: Annotated[list[str] | None, _profile_option("Default: each one that has the plugin.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Point profiles at this installation."""
+    chosen = [Profile.named(name) for name in profiles or []] or [
+        p for p in Profile.all() if p.lists_plugin()
+    ]
+    if not chosen:
+        raise launcher.Refusal("no profile has the plugin", f"{NAME} install --profile web")
+    _report(map(installer.update, chosen), as_json, "Restart DSH to use it.")
+
+
+@app.command()
+def uninstall(profiles: Profiles, as_json: AsJson = False) -> None:
+    """Take the plugin out of a DSH profile. Memory is kept."""
+    chosen = [Profile.named(name) for name in profiles]
+    _report(map(installer.uninstall, chosen), as_json, "Your memory and settings are kept.")
+
+
+@app.command("demo")
+def run_demo(
+    host: Annotated[
+        bool, typer.Option("--host", help="Go through the real DSH, with a scripted model.")
+    ] = False,
+    dsh: DshPath = None,
+    receipt_path: Annotated[
+        Path | None,
+        typer.Option(
+            "--receipt", envvar="DEMO_RECEIPT_PATH", dir_okay=False, help="Keep the result as JSON."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write, find, forget and restore a note in a temporary space."""
+    from dsh_ihow_memory import demo
+
+    dsh_bin = find_dsh(dsh) if host or dsh else None
+    marker, steps = demo.new_marker(), []
+    if not as_json:
+        typer.echo(
+            f"Marker {marker}, in a temporary space, {'through ' + dsh_bin if dsh_bin else 'over MCP'}:"
+        )
+    for step in demo.steps(marker, dsh_bin):
+        steps.append(step)
+        if not as_json:
+            _mark(step.ok, step.step if step.ok else f"{step.step}: {step.result}")
+    ok = all(step.ok for step in steps)
+    summary = {"ok": ok, "mode": "host" if dsh_bin else "mcp", "marker": marker, "versions": _versions()}
+    receipt = json.dumps(summary | {"steps": [asdict(step) for step in steps]}, indent=2)
+    typer.echo(receipt if as_json else f"The demo {'passed' if ok else 'failed'}; its space was removed.")
+    if receipt_path:
+        receipt_path.parent.mkdir(parents=True, exist_ok=True)
+        receipt_path.write_text(receipt + "\n", encoding="utf-8")
+    raise typer.Exit(0 if ok else 1)
+
+
+@app.command("doctor")
+def run_doctor(
+    profile: Annotated[str | None, _profile_option("Default: each one that has the plugin.")] = None,
+    dsh: DshPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the installation, the profiles and this folder's memory."""
+    from dsh_ihow_memory import doctor
+
+    checks = []
+    for check in doctor.checks(None if profile is None else Profile.named(profile), dsh):
+        checks.append(check)
+        if not as_json:
+            _mark(check.ok, f"{check.check:<22}  {check.detail}")
+            if check.remedy and not check.ok:
+                typer.echo(f"{'mend:':>28}  {_plain(check.remedy)}")
+    if as_json:
+        typer.echo(json.dumps([asdict(check) for check in checks]))
+    raise typer.Exit(0 if all(check.ok for check in checks) else 1)
+
+
+@app.command("connect")
+def run_connect(
+    client: Annotated[connect.Client, typer.Argument(help="The MCP client to configure.")],
+    profile: Annotated[str | None, _profile_option("Needed only if profiles use different stores.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the MCP configuration that shares this project's memory with another client."""
+    result = connect.configuration(client, None if profile is None else Profile.named(profile))
+    if not as_json:
+        typer.echo(f"Add this to {result['file']} in this project:\n", err=True)
+    typer.echo(json.dumps(result) if as_json else result["text"])
+
+
+def _completing_arguments_of() -> str | None:
+    """The command whose arguments the shell is asking to complete."""
+    if "_DSH_IHOW_MEMORY_COMPLETE" not in os.environ:
+        return None
+    if "COMP_WORDS" in os.environ:
+        return os.environ["COMP_WORDS"].split()[1] if int(os.environ["COMP_CWORD"]) > 1 else None
+    typed = re.match(r"\S+\s+(\S+)\s", os.environ.get("_TYPER_COMPLETE_ARGS", ""))
+    return typed[1] if typed else None
+
+
+def main() -> None:
+    commands = _contract()["commands"]
+    if _completing_arguments_of() in commands:
+        launcher.launch([])
+    for name, summary in commands.items():
+        app.command(name, help=summary, rich_help_panel="Memory")(lambda: launcher.launch(sys.argv[2:]))
+    app(prog_name=NAME)

@@ -1,0 +1,63 @@
+"""Talk to the pinned Core from the plugin's own commands, always through the launcher."""
+
+import asyncio
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from dsh_ihow_memory import launcher
+from dsh_ihow_memory.launcher import NAME, Refusal
+
+Call = tuple[str, dict[str, Any]]
+
+
+def _last_line(stderr: str) -> str:
+    return stderr.strip().rpartition("\n")[2].removeprefix(f"{NAME}: ") or "it gave no reason"
+
+
+def ask(command: str, env: dict[str, str]) -> Any:
+    """The JSON result of a Core command, run in the current folder."""
+    argv = launcher.command(command, "--json")
+    result = subprocess.run(
+        argv, env=os.environ | env, capture_output=True, encoding="utf-8", errors="replace"
+    )
+    try:
+        return json.loads(result.stdout)
+    except ValueError:
+        raise Refusal(_last_line(result.stderr)) from None
+
+
+def call_tools(scratch: Path, calls: list[Call]) -> list[Any]:
+    """Start a new MCP server on a store under `scratch`, and return the result of each call."""
+    from mcp import Client, StdioServerParameters, stdio_client
+
+    store = ["--root", str(scratch / "memory"), "--state-root", str(scratch / "state"), "--cwd", str(scratch)]
+    program, *args = launcher.command("serve", *store)
+    # None of the user's memory settings: they could name a real store.
+    env = {name: value for name, value in launcher.environment("serve").items() if "MEMORY" not in name}
+    env = {name: value for name, value in env.items() if not name.startswith("IHOW_")}
+    server = StdioServerParameters(command=program, args=args, env=env | {"IHOW_MEMORY_HOME": store[1]})
+
+    async def session(errors: Any) -> list[Any]:
+        async with Client(stdio_client(server, errors), read_timeout_seconds=60) as client:
+            return [await client.call_tool(name, arguments) for name, arguments in calls]
+
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+        try:
+            results = asyncio.run(session(errors))
+        except Exception:  # the server's own words say more than the broken connection does
+            errors.seek(0)
+            raise Refusal(f"the MCP server did not answer: {_last_line(errors.read())}") from None
+    return [
+        parse_result(call[0], result.content[0].text) for call, result in zip(calls, results, strict=True)
+    ]
+
+
+def parse_result(tool: str, text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise Refusal(f"{tool} failed: {text}") from None

@@ -1,0 +1,49 @@
+"""The MCP configuration that gives another client the memory that DSH uses for this project."""
+
+import json
+from enum import StrEnum
+from typing import Any
+
+from dsh_ihow_memory import client, launcher
+from dsh_ihow_memory.launcher import Refusal
+from dsh_ihow_memory.profiles import Profile
+from dsh_ihow_memory.shim import ROW_ID
+
+
+class Client(StrEnum):
+    CLAUDE_CODE = "claude-code"
+    CODEX = "codex"
+    CURSOR = "cursor"
+
+
+# Each client's file for one project: the store is this project's, so it must not go in a global one.
+FILES = {
+    Client.CLAUDE_CODE: ".mcp.json",
+    Client.CODEX: ".codex/config.toml",
+    Client.CURSOR: ".cursor/mcp.json",
+}
+
+
+def _row_environment(profile: Profile | None) -> dict[str, str]:
+    profiles = [profile] if profile else [each for each in Profile.all() if each.lists_plugin()]
+    first, *others = [each.core_environment() for each in profiles] or [{}]
+    if any(other != first for other in others):
+        names = ", ".join(each.name for each in profiles)
+        raise Refusal(f"profiles {names} differ in their memory settings. Choose one with --profile.")
+    return first
+
+
+def configuration(target: Client, profile: Profile | None) -> dict[str, Any]:
+    """The store is spelt out in flags, so the client's own folder and environment cannot change it."""
+    workspace = client.ask("status", _row_environment(profile))["workspace"]
+    shared = workspace["mode"] == "existing-memory-root"
+    store = ["--memory-root", workspace["memoryRoot"]] if shared else ["--root", workspace["root"]]
+    store += ["--space", workspace["space"], "--state-root", workspace["stateRoot"]]
+    program, *args = launcher.command("serve", *store, "--cwd", workspace["project"])
+    server = {"command": program, "args": args}
+    if target is Client.CODEX:  # a JSON string or list of strings is valid TOML
+        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in server.items()]
+        text = "\n".join([f"[mcp_servers.{ROW_ID}]", *lines])
+    else:
+        text = json.dumps({"mcpServers": {ROW_ID: {"type": "stdio", **server}}}, indent=2, ensure_ascii=False)
+    return {"client": target, "file": FILES[target], "server": server, "text": text}

@@ -1,0 +1,138 @@
+"""Put the plugin in a profile or take it out, all or nothing. Memory is never touched."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dsh_ihow_memory import launcher, migration, shim
+from dsh_ihow_memory.launcher import NAME, Refusal
+from dsh_ihow_memory.profiles import Profile, find_dsh, run_dsh
+
+
+@dataclass
+class Outcome:
+    profile: str
+    folder: str
+    status: str
+    messages: list[str] = field(default_factory=list)
+    backups: list[str] = field(default_factory=list)
+
+
+def _replace(path: Path, data: bytes) -> None:
+    """Readers see the old file or the new one. A link stays a link, and the mode is kept."""
+    path = path.resolve()
+    staged = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with staged.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, staged)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            staged.unlink()
+        raise Refusal(f"cannot write {path}: {error.strerror}. Nothing was changed.") from None
+
+
+def _write(path: Path, data: bytes, undo: contextlib.ExitStack) -> bool:
+    before = path.read_bytes() if path.exists() else None
+    if before == data:
+        return False
+    _replace(path, data)
+    undo.callback(lambda: path.unlink() if before is None else _replace(path, before))
+    return True
+
+
+def _backup_path(folder: Path, name: str) -> Path:
+    stem = folder / f"{name}.{time.strftime('%Y%m%d-%H%M%S')}"
+    while os.path.lexists(f"{stem}.bak"):
+        stem = stem.with_name(f"{stem.name}+")
+    return Path(f"{stem}.bak")
+
+
+def _manifest_bytes(profile: Profile, manifest: dict[str, Any]) -> bytes:
+    """The manifest with the indentation and line ends that the file has now."""
+    layout = re.search(rb'(\r?\n)([ \t]+)"', profile.manifest_path.read_bytes())
+    newline, indent = layout.groups() if layout else (b"\n", b"  ")
+    text = json.dumps(manifest, indent=indent.decode(), ensure_ascii=False) + "\n"
+    return text.encode().replace(b"\n", newline)
+
+
+def _is_foreign(folder: Path) -> bool:
+    return folder.is_symlink() or (
+        (folder / "package.json").exists() and not (folder / "runtime.json").exists()
+    )
+
+
+def install(profile: Profile, dsh: str | None = None) -> Outcome:
+    launcher.verify()
+    if not profile.manifest_path.exists():  # DSH's template differs by version, so DSH writes it
+        run_dsh(find_dsh(dsh), profile.home, "--profile", profile.name, "--dump-config")
+    profile.refuse_npm_plugin()
+    manifest, patches, listed = profile.manifest(), profile.patches(), profile.lists_plugin()
+    outcome = Outcome(
+        profile.name, str(profile.folder), "unchanged", migration.take_over(patches, not listed)
+    )
+
+    # The manifest comes last: until it lists the plugin, DSH ignores the new folder.
+    changes = {profile.shim_folder / name: data for name, data in shim.contents().items()}
+    edited = [patch for patch in patches if patch.text != patch.original]
+    changes |= {patch.path: patch.text.encode() for patch in edited}
+    if not listed:
+        manifest["dsh"]["profile"]["bundles"].append(NAME)
+        changes[profile.manifest_path] = _manifest_bytes(profile, manifest)
+
+    with contextlib.ExitStack() as undo:
+        if _is_foreign(profile.shim_folder):
+            moved = profile.shim_folder.rename(_backup_path(profile.folder, NAME))
+            undo.callback(moved.rename, profile.shim_folder)
+            outcome.backups.append(str(moved))
+        for folder in (profile.shim_folder.parent, profile.shim_folder):
+            if not folder.exists():
+                folder.mkdir()
+                undo.callback(folder.rmdir)
+        for patch in (patch for patch in edited if patch.original):
+            backup = _backup_path(patch.path.parent, patch.path.name)
+            undo.callback(backup.unlink, missing_ok=True)
+            outcome.backups.append(str(shutil.copy2(patch.path, backup)))
+        for path, data in changes.items():
+            if _write(path, data, undo):
+                outcome.status = "updated" if listed else "installed"
+        undo.pop_all()
+    return outcome
+
+
+def update(profile: Profile) -> Outcome:
+    if not profile.lists_plugin():
+        raise Refusal(
+            f"profile {profile.name} does not have the plugin", f"{NAME} install --profile {profile.name}"
+        )
+    return install(profile)
+
+
+def uninstall(profile: Profile) -> Outcome:
+    profile.refuse_npm_plugin()
+    outcome = Outcome(profile.name, str(profile.folder), "absent")
+    if profile.lists_plugin():  # the list first: DSH 0.1.5 cannot boot with a listed bundle missing
+        manifest = profile.manifest()
+        section = manifest["dsh"]["profile"]
+        section["bundles"] = [bundle for bundle in section["bundles"] if bundle != NAME]
+        _replace(profile.manifest_path, _manifest_bytes(profile, manifest))
+        outcome.status = "removed"
+    if profile.shim_folder.exists() and not _is_foreign(profile.shim_folder):
+        # Only the shim's own files, in case a store was ever pointed in here.
+        for name in reversed(shim.contents()):
+            (profile.shim_folder / name).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            profile.shim_folder.rmdir()
+            profile.shim_folder.parent.rmdir()
+        outcome.status = "removed"
+    return outcome

@@ -1,0 +1,135 @@
+"""Find the rows that already run iHow Memory, and hand their store over to the plugin's row."""
+
+import os
+import re
+from itertools import pairwise
+from typing import Any
+
+from dsh_ihow_memory.launcher import NAME, Refusal
+from dsh_ihow_memory.patches import Patch, Row, compose
+from dsh_ihow_memory.shim import ROW_FIELDS, ROW_ID
+
+MCP_CLIENT = "@deepseek-ai/dsh-mcp-client"
+# In rising precedence, as the Core applies them.
+VARIABLES = {
+    "IHOW_MEMORY_HOME": "home",
+    "IHOW_MEMORY_ROOT": "memoryRoot",
+    "MEMORY_ROOT": "memoryRoot",
+    "IHOW_MEMORY_STATE_ROOT": "stateRoot",
+    "IHOW_MEMORY_CWD": "workspace",
+}
+FLAGS = {
+    "--root": "home",
+    "--memory-root": "memoryRoot",
+    "--state-root": "stateRoot",
+    "--cwd": "workspace",
+    "--space": "space",
+}
+# The package or its server script; a folder that merely has the name in it is some other server's argument.
+PROGRAM = re.compile(r"(dsh[-_])?ihow[-_]memory(@\S+)?|.*ihow[-_]memory.*[/\\](launcher\.py|\w+\.m?js)")
+
+
+def _is_rival(row: Row) -> bool:
+    if row.fields.get("id") == ROW_ID or row.fields.get("name") == NAME:
+        return True
+    if row.fields.get("name") != MCP_CLIENT:
+        return False
+    words = [os.path.basename(str(row.config.get("command"))), *map(str, _arguments(row))]
+    return "ihow" in str(row.config.get("serverName")).lower() or any(map(PROGRAM.fullmatch, words))
+
+
+def _arguments(row: Row) -> list[Any]:
+    args = row.config.get("args")
+    return args if isinstance(args, list) else []
+
+
+def rivals(inserted: list[Row]) -> list[Row]:
+    """The rows that would run iHow Memory beside the plugin, or that take its id."""
+    return [row for row in inserted if _is_rival(row) and (row.enabled or row.fields.get("id") == ROW_ID)]
+
+
+def _settings(row: Row) -> dict[str, Any]:
+    """The plugin's settings that select the same store as this row. `!!js` values carry over as they are."""
+    if row.fields.get("name") != MCP_CLIENT:
+        return {name: row.config[name] for name in ROW_FIELDS if name in row.config}
+    env = row.config.get("env") or {}
+    if not isinstance(env, dict) or not isinstance(row.config.get("args") or [], list):
+        raise Refusal(
+            f"row {row.fields['id']} computes its env or args, so its store is unknown",
+            f"write them out in {row.sources[-1][0].path}, or disable the row",
+        )
+    settings = {name: env[variable] for variable, name in VARIABLES.items() if env.get(variable)}
+    args = [
+        part
+        for arg in _arguments(row)
+        for part in (arg.split("=", 1) if isinstance(arg, str) and arg.startswith("--") else [arg])
+    ]
+    flags = {FLAGS[flag]: value for flag, value in pairwise(args) if str(flag) in FLAGS}
+    if "home" in flags:  # --root beats MEMORY_ROOT
+        settings.pop("memoryRoot", None)
+    settings |= flags
+    if isinstance(cwd := row.config.get("cwd"), str):
+        for name, value in settings.items():
+            if name != "space" and isinstance(value, str) and not value.startswith("~"):
+                settings[name] = os.path.join(cwd, value)
+        if not settings.keys() & {"memoryRoot", "space"}:  # then the folder chose the space
+            settings.setdefault("workspace", cwd)
+    return settings
+
+
+def _replaced_note(row_id: str) -> str:
+    return f"Row {row_id} was replaced by {NAME}."
+
+
+def _disable(row: Row, home: Patch) -> str:
+    row_id, last = row.fields["id"], row.sources[-1][0]
+    last.append({"id": row_id, "disabled": True}, _replaced_note(row_id))
+    message = f"Disabled row {row_id} in {last.path}."
+    if switches := [n for n in row.config.get("env") or {} if n.startswith("IHOW_") and n not in VARIABLES]:
+        message += f" Set {', '.join(switches)} in DSH's own environment from now on."
+    if last is home:
+        message += " That file serves every profile: install the plugin in each one that needs memory."
+    return message
+
+
+def _free_the_id(rows: list[Row], patches: list[Patch]) -> list[str]:
+    clashing, new_id = [row for row in rows if row.fields["id"] == ROW_ID], f"{ROW_ID}-old"
+    for patch in patches:
+        patch.rename(
+            [entry for row in clashing for owner, entry in row.sources if owner is patch], ROW_ID, new_id
+        )
+    for row in clashing:
+        row.fields["id"] = new_id
+    return [f"Renamed row {ROW_ID} to {new_id}: the plugin needs that id."] if clashing else []
+
+
+def take_over(patches: list[Patch], first_install: bool) -> list[str]:
+    """Edit the patches so that only the plugin's row runs, on the same store; return what was done."""
+    profile, home = patches
+    ours, inserted = compose(patches)
+    found = rivals(inserted)
+    for row in found:
+        if "id" not in row.fields:
+            raise Refusal(f"an iHow row in {row.sources[0][0].path} has no id", "give it one")
+    messages = _free_the_id(found, patches)
+    replaced = [row for row in found if row.enabled]
+    if first_install:  # a home row that an install in another profile disabled served this one too
+        replaced += [
+            r for r in inserted if not r.enabled and _replaced_note(r.fields.get("id", "")) in home.text
+        ]
+
+    config = dict(ours.config)
+    for row in replaced:
+        settings = _settings(row)
+        if row.enabled:
+            messages.append(_disable(row, home))
+        for name, value in settings.items():
+            if str(config.setdefault(name, value)) == str(value):
+                messages.append(f"Carried over {name}: {value}")
+            else:
+                messages.append(f"Kept {name}: {config[name]}, though row {row.fields['id']} used {value}")
+    if config != ours.config:
+        # An override replaces the whole config, so it goes after the last one.
+        configured = [profile, *(patch for patch, entry in ours.sources if "config" in entry)]
+        configured[-1].append({"id": ROW_ID, "config": config}, "The store that the replaced row used.")
+    return messages

@@ -1,0 +1,126 @@
+"""DSH's home, its command and its profiles, read without changing them."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from ruamel.yaml.comments import TaggedScalar
+
+from dsh_ihow_memory.launcher import NAME, Refusal
+from dsh_ihow_memory.patches import Patch, compose
+from dsh_ihow_memory.shim import ROW_ID
+
+
+class Unevaluated(Refusal):
+    """A setting is a `!!js` expression."""
+
+
+def dsh_home() -> Path:
+    return Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().absolute()
+
+
+def find_dsh(given: str | None = None) -> str:
+    """The `dsh` given, else the one on PATH, else the one in this Python environment."""
+    found = shutil.which(given or "dsh")
+    if not found and given:
+        raise Refusal(f"--dsh {given} is not an executable.")
+    if not (found := found or shutil.which("dsh", path=sysconfig.get_path("scripts"))):
+        raise Refusal("there is no `dsh` on PATH or in this environment", "install DSH, or pass --dsh PATH")
+    return os.path.abspath(found)
+
+
+def run_dsh(dsh: str, home: Path, *args: str) -> str:
+    """Run a `dsh` command that does not boot the host, and return its output."""
+    try:
+        result = subprocess.run(
+            [dsh, *args],
+            env=os.environ | {"DSH_HOME": str(home)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=60,
+        )
+    except subprocess.TimeoutExpired:
+        raise Refusal(f"`{dsh} {' '.join(args)}` did not finish within a minute.") from None
+    if result.returncode:
+        lines = [line for line in result.stderr.splitlines() if line.strip()] or ["it gave no reason"]
+        reason = next((line for line in lines if line.startswith("Error")), lines[0])
+        raise Refusal(f"`{dsh} {' '.join(args)}` failed: {reason}")
+    return result.stdout
+
+
+@dataclass(frozen=True)
+class Profile:
+    home: Path
+    name: str
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        if not re.fullmatch(r"\w[\w.@+ -]*", name):
+            raise Refusal(f"{name!r} is not a profile name, such as web, headless or sdk.")
+        return cls(dsh_home(), name)
+
+    @classmethod
+    def all(cls) -> list[Self]:
+        home = dsh_home()
+        return [cls(home, path.parent.name) for path in sorted(home.glob("profiles/*/package.json"))]
+
+    @property
+    def folder(self) -> Path:
+        return self.home / "profiles" / self.name
+
+    @property
+    def manifest_path(self) -> Path:
+        return self.folder / "package.json"
+
+    @property
+    def shim_folder(self) -> Path:
+        return self.folder / "node_modules" / NAME
+
+    def manifest(self) -> dict[str, Any]:
+        try:
+            manifest: dict[str, Any] = json.loads(self.manifest_path.read_bytes())
+            if isinstance(manifest["dsh"]["profile"]["bundles"], list):
+                return manifest
+        except FileNotFoundError:
+            raise Refusal(
+                f"there is no profile {self.name} in {self.home}", "check the name and DSH_HOME"
+            ) from None
+        except ValueError as error:
+            raise Refusal(f"{self.manifest_path} is not valid JSON: {error}", "correct that file") from None
+        except (KeyError, TypeError):
+            pass
+        raise Refusal(f"{self.manifest_path} has no list dsh.profile.bundles", "correct that file")
+
+    def lists_plugin(self) -> bool:
+        return NAME in self.manifest()["dsh"]["profile"]["bundles"]
+
+    def refuse_npm_plugin(self) -> None:
+        if NAME in (self.manifest().get("dependencies") or {}):  # pnpm would put its copy back over ours
+            raise Refusal(
+                f"profile {self.name} has the npm plugin of the same name",
+                f"dsh plugin --profile {self.name} remove {NAME} && {NAME} install --profile {self.name}",
+            )
+
+    def patches(self) -> list[Patch]:
+        """The user's layers, in the order that DSH applies them."""
+        return [Patch(folder / "cordis.patch.yml") for folder in (self.folder, self.home)]
+
+    def core_environment(self) -> dict[str, str]:
+        """What the bundle gives the Core for this profile's row."""
+        self.manifest()
+        config = compose(self.patches())[0].config
+        for name, value in config.items():
+            if isinstance(value, TaggedScalar):
+                raise Unevaluated(
+                    f"{name} of row {ROW_ID} in profile {self.name} is an expression that only DSH evaluates",
+                    "write its value there instead",
+                )
+        return {"IHOW_MEMORY_ROW": json.dumps(config, sort_keys=True, default=str)}

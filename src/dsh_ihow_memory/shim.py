@@ -1,0 +1,38 @@
+"""The small package that DSH loads, which points at the bundle in this installation."""
+
+import atexit
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from importlib_resources import files
+
+BUNDLE = files("dsh_ihow_memory") / "bundle"
+ROW_ID = "ihow-memory"
+ROW_FIELDS = ("home", "memoryRoot", "stateRoot", "workspace", "space")
+
+
+def runtime() -> dict[str, str]:
+    return {"python": sys.executable, "bundle": str(BUNDLE)}
+
+
+def contents() -> dict[str, bytes]:
+    copied = {name: (BUNDLE / name).read_bytes() for name in ("index.js", "cordis.patch.yml", "package.json")}
+    return {"runtime.json": json.dumps(runtime(), indent=2).encode() + b"\n", **copied}
+
+
+def temporary_patch(config: dict[str, str]) -> Path:
+    """A patch file that loads a shim from a private temporary folder."""
+    if unknown := sorted(config.keys() - set(ROW_FIELDS)):
+        raise TypeError(f"unknown setting {unknown[0]!r}; the settings are {', '.join(ROW_FIELDS)}")
+    folder = Path(tempfile.mkdtemp(prefix="dsh-ihow-memory-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    for name, data in contents().items():
+        (folder / name).write_bytes(data)
+    # The profile may have the plugin too. One row must run, and DSH 0.1.5 cannot boot with an id twice.
+    row = {"id": f"{ROW_ID}-sdk", "name": (folder / "index.js").as_uri(), "config": config}
+    patch = folder / "sdk.patch.yml"
+    patch.write_text(json.dumps([{"id": ROW_ID, "disabled": True}, {"insert": [row]}]), encoding="utf-8")
+    return patch
