@@ -32,7 +32,7 @@ PROGRAM = re.compile(r"(dsh[-_])?ihow[-_]memory(@\S+)?|.*ihow[-_]memory.*[/\\](l
 def _is_rival(row: Row) -> bool:
     if row.fields.get("id") == ROW_ID or row.fields.get("name") == NAME:
         return True
-    if row.fields.get("name") != MCP_CLIENT:
+    if row.fields.get("name") != MCP_CLIENT or not isinstance(row.fields.get("config"), dict):
         return False
     words = [os.path.basename(str(row.config.get("command"))), *map(str, _arguments(row))]
     return "ihow" in str(row.config.get("serverName")).lower() or any(map(PROGRAM.fullmatch, words))
