@@ -1,60 +1,158 @@
-"""The full-text index: FTS5 lists the passages that hold a term, and the best of them are scored here."""
+"""The full-text index: search, prompt recall and close notes. docs/ranking.md explains the method."""
 
-import json
 import math
+import re
 import sqlite3
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import combinations
 from typing import NamedTuple
 
-from ihow_memory.retrieval.terms import RUN_END, is_unspaced, terms, tokens
+from ihow_memory.retrieval.candidates import Candidates
+from ihow_memory.retrieval.postings import NOTE_SHIFT, Postings, expression, keys_of
+from ihow_memory.retrieval.relevance import ELSEWHERE, RELATED, Match, Query, most_specific, specificity
+from ihow_memory.retrieval.terms import RUN_END, STOP_WORDS, terms, tokens
+
+_QUERY_CHARS = 10_000
+_QUERY_TERMS = 200
+_PROMPT_TERMS = 32
+_SHORT_PROMPT = 300
+_SENTENCE_BREAK = re.compile(r"\n|(?<=[.?!:])\s|(?<=[。？！：])")
+_NOTE_TERMS = 12
+_NEWEST = 32
 
 
 class Hit(NamedTuple):
     note_id: int
-    score: float
-    start: int
+    score: float  # higher is better; about 1 when the passage holds the whole query, in any store
+    start: int  # the best passage, as offsets into the note's text
     end: int
 
 
 class TextIndex:
+    """Holds nothing in memory and never commits: the caller owns the connection and its transactions."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        db.execute(
-            "CREATE VIRTUAL TABLE IF NOT EXISTS postings USING fts5"
-            """(tokens, lane UNINDEXED, size UNINDEXED, tokenize="ascii tokenchars '+#_'")"""
-        )
+        self._postings = Postings(db)
 
     def add(self, notes: Iterable[tuple[int, int, str, str]]) -> None:
-        self._db.executemany(
-            "INSERT INTO postings(rowid, tokens, lane, size) VALUES (?, ?, ?, ?)",
-            [(note, tokens(f"{text} {keywords}"), lane, len(text)) for note, lane, text, keywords in notes],
-        )
+        """Index notes given as (note_id, lane, text, keywords)."""
+        self._postings.add(notes)
 
     def remove(self, note_id: int, lane: int, text: str, keywords: str) -> None:
-        self._db.execute("DELETE FROM postings WHERE rowid = ?", (note_id,))
+        self._postings.remove(note_id)
 
     def search(self, query: str, lanes: Collection[int], limit: int) -> list[Hit]:
-        return self._find(query, lanes, limit, 0)
+        """The notes that share a term with the query, best first."""
+        query = query[:_QUERY_CHARS]
+        ordered = terms(query) or [token for token in tokens(query).split() if token[-1] != RUN_END]
+        weighed = self._weigh(ordered, _QUERY_TERMS)
+        candidates = Candidates(self._postings, weighed, lanes, limit)
+        candidates.add_shared_characters()
+        return [hit for hit, _ in _rank(self._postings, weighed, candidates)[:limit]]
 
     def recall(self, prompt: str, lanes: Collection[int], limit: int) -> list[Hit]:
-        return self._find(
-            prompt if len(prompt) < 800 else f"{prompt[:400]} {prompt[-400:]}", lanes, limit, 0.4
-        )
+        """The notes that are relevant enough to inject unasked, best first."""
+        hits = [hit for request in _requests(prompt) for hit in self._relevant(request, lanes, limit)]
+        return _best_of_each_note(hits)[:limit]
+
+    def _relevant(self, request: str, lanes: Collection[int], limit: int) -> list[Hit]:
+        query = self._weigh(terms(request), _PROMPT_TERMS)
+        at_best = {
+            term: 1 if count else RELATED * (term in query.related) for term, count in query.holders.items()
+        }
+        if not query.is_beyond_chance(at_best):
+            return []
+        ranked = _rank(self._postings, query, Candidates(self._postings, query, lanes, limit))
+        best = ranked[0][0].score if ranked else 0
+        passed = {
+            hit for hit, match in ranked if hit.score >= best / 2 and query.is_beyond_chance(match.shared)
+        }
+        # Once the prompt is known to be about something stored, the runners-up are worth their place.
+        return [hit for hit, _ in ranked if hit in passed or (passed and hit.score >= 0.7 * best)]
 
     def similar(self, text: str, lanes: Collection[int], limit: int) -> list[Hit]:
-        return self._find(text[:400], lanes, limit, 0.3)
+        """Notes on the same subject as the text. Reads a bounded part of the index, newest first."""
+        weights = {term: specificity(term) for term in most_specific(terms(text[:600])[:60], _NOTE_TERMS)}
+        rarest = sorted(weights, key=weights.__getitem__, reverse=True)[:5]
+        lists = {term: self._postings.newest(expression(term), lanes, _NEWEST) for term in rarest}
+        # A term with more holders than were read reaches older notes together with the other such terms.
+        common = [expression(term) for term in rarest if len(lists[term]) == _NEWEST]
+        groups = {*combinations(common[:3], 2), tuple(common)} if len(common) > 1 else set()
+        together = [
+            self._postings.newest(" AND ".join(group), lanes, _NEWEST // 2) * len(group)
+            for group in sorted(groups)
+        ]
+        votes = Counter(key for keys in (*lists.values(), *together) for key in keys)
+        hits = []
+        for key, start, end, held, _ in self._postings.read([key for key, _ in votes.most_common(limit + 6)]):
+            shared = [term for term in weights if f" {term} " in held]
+            if len(shared) >= min(2, len(weights)):
+                of_text = sum(weights[term] for term in shared) / sum(weights.values())
+                of_note = len(shared) / (len(set(held.split()) - STOP_WORDS) or 1)
+                if max(of_text, of_note) >= 0.4:
+                    hits.append(Hit(key >> NOTE_SHIFT, (of_text + of_note) / 2, start, end))
+        return _best_of_each_note(hits)[:limit]
 
-    def _find(self, query: str, lanes: Collection[int], limit: int, share: float) -> list[Hit]:
-        wanted = set(terms(query) or tokens(query).replace(RUN_END, "").split())
-        if not wanted:
-            return []
-        match = " OR ".join(f'"{t}"*' if len(t) == 1 and is_unspaced(t) else f'"{t}"' for t in wanted)
-        rows = self._db.execute(
-            "SELECT rowid, tokens, size FROM postings WHERE postings MATCH ?"
-            " AND lane IN (SELECT value FROM json_each(?)) ORDER BY rank LIMIT ?",
-            (match, json.dumps(list(lanes)), limit),
-        )
-        needed = min(4, math.ceil(share * len(wanted)))
-        shared = [(note, len(wanted.intersection(held.split())), size) for note, held, size in rows]
-        hits = [Hit(note, count / len(wanted), 0, size) for note, count, size in shared if count >= needed]
-        return sorted(hits, key=lambda hit: -hit.score)
+    def _weigh(self, ordered: list[str], most_terms: int) -> Query:
+        holders = {
+            term: self._postings.count(expression(term)) for term in most_specific(ordered, most_terms)
+        }
+        return Query(ordered, holders, *self._postings.totals())
+
+
+def _rank(postings: Postings, query: Query, candidates: Candidates) -> list[tuple[Hit, Match]]:
+    """Each candidate note with its best passage, best first."""
+    best: dict[int, tuple[Hit, Match]] = {}
+    whole = 0.7 * sum(query.weights.values())
+    for key, start, end, held, siblings in postings.read(candidates.best()):
+        note_id = key >> NOTE_SHIFT
+        match = query.match(held)
+        score = match.score + (_elsewhere(note_id, siblings, match, query, candidates) if siblings else 0)
+        if note_id not in best or score / whole > best[note_id][0].score:
+            best[note_id] = Hit(note_id, score / whole, start, end), match
+    return sorted(best.values(), key=lambda scored: _order(scored[0]))
+
+
+def _elsewhere(note_id: int, siblings: int, match: Match, query: Query, candidates: Candidates) -> float:
+    """Credit for the query's terms in a note's other passages, the less the more of them there are."""
+    lowest, highest = keys_of(note_id)
+    credit = 0.0
+    for term, keys in candidates.holding.items():
+        count = bisect_right(keys, highest) - bisect_left(keys, lowest) - (match.shared.get(term) == 1)
+        if count > 0:
+            credit += query.weights[term] * count / (count + math.sqrt(siblings) / 2)
+    return ELSEWHERE * credit
+
+
+def _requests(prompt: str) -> list[str]:
+    """The parts of a prompt that may ask something. Round pasted material, they are its two ends."""
+    prompt = prompt.strip()
+    if len(prompt) <= _SHORT_PROMPT:
+        return [prompt]
+    head = _SENTENCE_BREAK.split(prompt[:_SHORT_PROMPT])
+    tail = _SENTENCE_BREAK.split(prompt[-_SHORT_PROMPT:])
+    ends = prompt if len(prompt) <= 4 * _SHORT_PROMPT else " ".join(head + tail)
+    return [_opening(head), _opening(reversed(tail)), ends]
+
+
+def _opening(sentences: Iterable[str]) -> str:
+    """The first sentences, as far as one that says more than hello or thanks."""
+    opening = ""
+    for sentence in sentences:
+        opening += f" {sentence}"
+        if sum(map(specificity, terms(sentence))) >= 3:
+            break
+    return opening
+
+
+def _order(hit: Hit) -> tuple[float, int]:
+    return -hit.score, -hit.note_id
+
+
+def _best_of_each_note(hits: list[Hit]) -> list[Hit]:
+    best: dict[int, Hit] = {}
+    for hit in sorted(hits, key=_order):
+        best.setdefault(hit.note_id, hit)
+    return list(best.values())

@@ -2,38 +2,58 @@
 
 import re
 import unicodedata
+from itertools import zip_longest
 from operator import add
 
 import Stemmer
 
-STOP_WORDS = frozenset(
-    """a about above after again all also am an and any are as at be because been before being below between
-    both but by can cannot could did do does doing during each either else for from had has have having he her
-    here hers herself him himself his how i if in into is it its itself just me might more most must my myself
-    no nor not of off on once only onto or other our ours out over own please same shall she should so some
-    such than that the their theirs them themselves then there these they this those through to too under
-    until up us very was we were what when where whether which while who whom whose why will with would you
-    your yours 的 了 是 在 和 吗 呢 吧 啊 把 我 你 请 什么 怎么 为什 如何 哪些 哪个 哪里 多少 这个 那个 一个 一下
-    我们 你们 他们 可以 是否 是什 帮我 请问""".split()
-)
+_STOP_WORDS = """
+a about above after again all also am an and any are as at be because been before being below between both
+but by can cannot could did do does doing during each either else for from had has have having he her here
+hers herself him himself his how i if in into is it its itself just me might more most must my myself no nor
+not of off on once only onto or other our ours out over own please same shall she should so some such than
+that the their theirs them themselves then there these they this those through to too under until up us very
+was we were what when where whether which while who whom whose why will with would you your yours
+的 了 是 在 和 吗 呢 吧 啊 把 我 你 请 这 那 哪 个 么 什么 怎么 为什 如何 哪些 哪个 哪里 多少
+这个 那个 一个 一下 我们 你们 他们 可以 是否 是什 帮我 请问
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+# Forms that the stemmer cannot reach, each after its base.
+_IRREGULAR = """
+begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught child/children
+choose/chose/chosen come/came draw/drew/drawn drive/drove/driven eat/ate/eaten feel/felt find/found
+fly/flew/flown forget/forgot/forgotten freeze/froze/frozen get/got/gotten give/gave/given go/goes/went/gone
+grow/grew/grown hang/hung hear/heard hide/hid/hidden hold/held index/indices keep/kept know/knew/known
+lose/lost make/made man/men mean/meant meet/met pay/paid rebuild/rebuilt rewrite/rewrote/rewritten run/ran
+say/said see/saw/seen sell/sold send/sent show/shown sing/sang/sung sleep/slept speak/spoke/spoken spend/spent
+take/took/taken teach/taught tell/told think/thought throw/threw/thrown wear/wore/worn win/won woman/women
+write/wrote/written
+"""
+_BASE_FORM = {form: family.split("/")[0] for family in _IRREGULAR.split() for form in family.split("/")}
 # Follows the last character of an unspaced run, so that every character begins some token.
 RUN_END = "_"
 
 # Thai, kana, Han and Hangul: scripts in which spaces do not delimit words.
-_UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
-_PIECE = re.compile(
-    rf"([{_UNSPACED}]+)|((?<![a-zA-Z0-9])[a-zA-Z](?:\+\+|#)|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)"
+_RUN = re.compile(
+    "([\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af]+)"
 )
+# The ranges are the Indic scripts, whose vowel signs are not letters to `re`.
+_WORD = re.compile(r"[a-zA-Z](?:\+\+|#)|(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])+")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_CLITIC = re.compile(r"(?i)\b[a-z]{2,6}n['’]t\b|(?<=\w)['’](?:s|d|m|re|ve|ll)\b")
+_NEGATION = re.compile(r"(?i)\b[a-z]{2,6}n['’]t\b")
+_CLITIC = re.compile(r"(?i)(?<=\w)['’](?:s|d|m|re|ve|ll)\b")
 _NAME_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LONGEST_WORD = 64
 
 
 def is_unspaced(term: str) -> bool:
     """Whether the term is a character or a pair from a script written without spaces."""
-    piece = _PIECE.match(term)
-    return bool(piece and piece[1])
+    return _RUN.match(term) is not None
+
+
+def is_character(term: str) -> bool:
+    """Whether the term is a lone character, which stands for every pair that it begins."""
+    return len(term) == 1 and is_unspaced(term)
 
 
 def _stem(word: str) -> str:
@@ -41,24 +61,24 @@ def _stem(word: str) -> str:
     if word in STOP_WORDS:
         return word
     # A stemmer must not be shared between threads, and costs next to nothing to make.
-    stem: str = Stemmer.Stemmer("english", 0).stemWord(word)
+    stem: str = Stemmer.Stemmer("english", 0).stemWord(_BASE_FORM.get(word, word))
     return word if stem in STOP_WORDS else stem
 
 
 def _chunk_tokens(chunk: str) -> list[str]:
     if not chunk.isascii():
         chunk = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", chunk)))
+    if "'" in chunk or "’" in chunk:
+        chunk = _CLITIC.sub("", _NEGATION.sub("not", chunk))
     found: list[str] = []
-    for run, word in _PIECE.findall(_CLITIC.sub("", chunk)):
-        if len(run) > 1:
-            found += map(add, run, run[1:] + RUN_END)
-        elif run:
-            found.append(run)
-        else:
+    pieces = _RUN.split(chunk)
+    for spaced, run in zip_longest(pieces[::2], pieces[1::2], fillvalue=""):
+        for word in _WORD.findall(spaced):
             found.append(_stem(word))
             parts = _NAME_PART.findall(word) if word.isascii() else []
             if 1 < len(parts) <= 6:  # more parts than that make a hash, not a name
                 found += (_stem(part) for part in parts if len(part) > 1)
+        found += map(add, run, run[1:] + RUN_END) if len(run) > 1 else run
     return found
 
 
@@ -92,8 +112,42 @@ def excerpt(text: str, query: str, width: int) -> str:
     line = " ".join(text.split())
     if len(line) <= width:
         return line
-    lowered = line.lower()
-    found = [at for term in terms(query) if (at := lowered.find(term)) >= 0]
-    start = max(0, min(min(found, default=0) - width // 4, len(line) - width + 1))
-    shown = "…" + line[start:] if start else line
-    return shown if len(shown) <= width else shown[: width - 1] + "…"
+    if width < 3:
+        return "…"[: max(0, width)]
+    first, last = _densest(_places(line, set(terms(query[:1000]))), width - 2)
+    start = max(0, min(first - (width - 2 - (last - first)) // 3, len(line) - width + 1))
+    if start:  # open and close between words, where that costs none of the match
+        start = line.find(" ", start - 1, min(first, start + 12)) + 1 or start
+    end = start + width - bool(start)
+    if end >= len(line):
+        return f"…{line[start:]}"
+    space = line.rfind(" ", max(last, end - 12, start + 1), end)
+    return f"{'…' * bool(start)}{line[start : space if space > 0 else end - 1]}…"
+
+
+def _places(line: str, wanted: set[str]) -> list[tuple[int, int, str]]:
+    """Where the wanted terms stand in the line, in order."""
+    places = []
+    at = 0
+    for chunk in line.split(" "):
+        for token in _chunks[chunk].split():
+            for term in (token, token[0]) if token[0] in wanted and is_unspaced(token) else (token,):
+                if term in wanted:
+                    # A stem may not be spelt as in the text; the start of its chunk is then near enough.
+                    start = at + max(0, chunk.lower().find(term))
+                    places.append((start, start + len(term), term))
+        at += len(chunk) + 1
+    return sorted(set(places))
+
+
+def _densest(places: list[tuple[int, int, str]], width: int) -> tuple[int, int]:
+    """The first stretch within `width` that holds the most different terms."""
+    most, stretch = 0, (0, 0)
+    for index, (start, _, _) in enumerate(places):
+        within = [place for place in places[index : index + 32] if place[1] <= start + width] or [
+            places[index]
+        ]
+        firsts = {term: end for _, end, term in reversed(within)}
+        if len(firsts) > most:
+            most, stretch = len(firsts), (start, min(start + width, max(firsts.values())))
+    return stretch
