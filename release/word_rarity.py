@@ -7,7 +7,7 @@ import math
 import re
 from collections import defaultdict
 
-import wordfreq  # type: ignore[import-not-found]
+import wordfreq
 
 from ihow_memory.retrieval.terms import terms
 from ihow_memory.retrieval.vocabulary import RAREST_ZIPF, WORDS

@@ -20,6 +20,7 @@ NOTES = [
     "This function returns a list of file names.",
 ]
 PASTE = "".join(f"2031-04-05 INFO scheduler tick {n} finished without incident\n" for n in range(1800))
+CHAT = "We have been tidying this module all morning, and it is slowly getting into shape. " * 2
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
 
@@ -175,6 +176,7 @@ def test_a_full_match_in_a_store_of_one_beats_a_partial_match_in_a_large_store()
             "the billing service listens on in our local setup?",
             0,
         ),
+        pytest.param(f"{CHAT}I forget the port of the billing service. {CHAT}", 0, id="in the middle"),
         pytest.param(f"Hi! What is the deploy codename?\n{PASTE}", 1, id="before a paste"),
         pytest.param(f"{PASTE}What is the deploy codename? Thanks.", 1, id="after a paste"),
         pytest.param(f"{PASTE}订单服务的缓存多久过期？", 3, id="Chinese after a paste"),
@@ -249,6 +251,13 @@ def test_excerpt_shows_where_most_of_the_query_is():
     assert shown[0] == shown[-1] == "…"
     assert "The billing ports moved." in shown
     assert "缓存过期" in excerpt("无关内容" * 100 + "缓存过期" + "无关内容" * 100, "缓存过期", 20)
+    for written, query in [
+        ("Café", "cafe"),
+        ("ｎｉｎｊａ", "ninja"),
+        ("query", "queries"),
+        ("getUser", "user"),
+    ]:
+        assert written in excerpt(f"abuser {filler}{written} {filler}", query, 40)
     assert excerpt("One\n\ntwo", "absent", 20) == "One two"
     assert excerpt("one two three four", "absent", 12) == "one two…"
 

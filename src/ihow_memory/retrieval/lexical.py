@@ -18,6 +18,9 @@ _QUERY_CHARS = 10_000
 _QUERY_TERMS = 200
 _PROMPT_TERMS = 32
 _SHORT_PROMPT = 300
+_WRITTEN_PROMPT = 1500
+_END_DOUBT = 0.3
+_ASIDE_DOUBT = 1.5
 _SENTENCE_BREAK = re.compile(r"\n|(?<=[.?!:])\s|(?<=[。？！：])")
 _NOTE_TERMS = 12
 _NEWEST = 32
@@ -54,20 +57,23 @@ class TextIndex:
 
     def recall(self, prompt: str, lanes: Collection[int], limit: int) -> list[Hit]:
         """The notes that are relevant enough to inject unasked, best first."""
-        hits = [hit for request in _requests(prompt) for hit in self._relevant(request, lanes, limit)]
+        requests = _requests(prompt.strip())
+        hits = [hit for request, doubt in requests for hit in self._relevant(request, doubt, lanes, limit)]
         return _best_of_each_note(hits)[:limit]
 
-    def _relevant(self, request: str, lanes: Collection[int], limit: int) -> list[Hit]:
+    def _relevant(self, request: str, doubt: float, lanes: Collection[int], limit: int) -> list[Hit]:
         query = self._weigh(terms(request), _PROMPT_TERMS)
         at_best = {
             term: 1 if count else RELATED * (term in query.related) for term, count in query.holders.items()
         }
-        if not query.is_beyond_chance(at_best):
+        if not query.is_beyond_chance(at_best, doubt):
             return []
         ranked = _rank(self._postings, query, Candidates(self._postings, query, lanes, limit))
         best = ranked[0][0].score if ranked else 0
         passed = {
-            hit for hit, match in ranked if hit.score >= best / 2 and query.is_beyond_chance(match.shared)
+            hit
+            for hit, match in ranked
+            if hit.score >= best / 2 and query.is_beyond_chance(match.shared, doubt)
         }
         # Once the prompt is known to be about something stored, the runners-up are worth their place.
         return [hit for hit, _ in ranked if hit in passed or (passed and hit.score >= 0.7 * best)]
@@ -126,15 +132,18 @@ def _elsewhere(note_id: int, siblings: int, match: Match, query: Query, candidat
     return ELSEWHERE * credit
 
 
-def _requests(prompt: str) -> list[str]:
-    """The parts of a prompt that may ask something. Round pasted material, they are its two ends."""
-    prompt = prompt.strip()
+def _requests(prompt: str) -> list[tuple[str, float]]:
+    """The parts of a prompt that may ask something, each with the extra evidence that it needs.
+
+    People ask at the start or the end, and the middle of a very long prompt is pasted material.
+    """
     if len(prompt) <= _SHORT_PROMPT:
-        return [prompt]
-    head = _SENTENCE_BREAK.split(prompt[:_SHORT_PROMPT])
-    tail = _SENTENCE_BREAK.split(prompt[-_SHORT_PROMPT:])
-    ends = prompt if len(prompt) <= 4 * _SHORT_PROMPT else " ".join(head + tail)
-    return [_opening(head), _opening(reversed(tail)), ends]
+        return [(prompt, 0)]
+    sentences = _SENTENCE_BREAK.split(prompt)[1:-1] if len(prompt) <= _WRITTEN_PROMPT else []
+    asides = sorted(sentences, key=len, reverse=True)[:6]
+    opening = _opening(_SENTENCE_BREAK.split(prompt[:_SHORT_PROMPT]))
+    closing = _opening(reversed(_SENTENCE_BREAK.split(prompt[-_SHORT_PROMPT:])))
+    return [(opening, _END_DOUBT), (closing, _END_DOUBT), *((aside, _ASIDE_DOUBT) for aside in asides)]
 
 
 def _opening(sentences: Iterable[str]) -> str:

@@ -124,7 +124,7 @@ class Query:
         extra += sum([weight for char, weight in self._characters if char in tokens])
         return Match(score + extra / (1 + damping), shared)
 
-    def is_beyond_chance(self, shared: Mapping[str, float]) -> bool:
+    def is_beyond_chance(self, shared: Mapping[str, float], doubt: float) -> bool:
         """Whether the shared terms outweigh what a store this large and a prompt this long share by luck."""
         evidence = sum(self._evidence[term] * share for term, share in shared.items())
         whole = sum(self._evidence.values())
@@ -132,7 +132,7 @@ class Query:
         bar = math.log10(store * max(16, whole))
         if evidence >= 0.8 * whole:  # the prompt is about nothing else, so one rare word will do
             bar = min(bar - 0.6, 3.3)
-        return evidence >= max(bar, 0.12 * whole)
+        return evidence >= max(bar + doubt, 0.12 * whole)
 
     @cached_property
     def _evidence(self) -> dict[str, float]:

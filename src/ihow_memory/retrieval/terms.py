@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import zip_longest
 from operator import add
 
@@ -114,7 +115,7 @@ def excerpt(text: str, query: str, width: int) -> str:
         return line
     if width < 3:
         return "…"[: max(0, width)]
-    first, last = _densest(_places(line, set(terms(query[:1000]))), width - 2)
+    first, last = _densest(_places(line, _spellings(query[:1000])), width - 2)
     start = max(0, min(first - (width - 2 - (last - first)) // 3, len(line) - width + 1))
     if start:  # open and close between words, where that costs none of the match
         start = line.find(" ", start - 1, min(first, start + 12)) + 1 or start
@@ -125,29 +126,47 @@ def excerpt(text: str, query: str, width: int) -> str:
     return f"{'…' * bool(start)}{line[start : space if space > 0 else end - 1]}…"
 
 
-def _places(line: str, wanted: set[str]) -> list[tuple[int, int, str]]:
-    """Where the wanted terms stand in the line, in order."""
+class _Letters(dict[int, str]):
+    """Folds case, accents and width one character at a time, so that offsets stay as they are."""
+
+    def __missing__(self, code: int) -> str:
+        base = unicodedata.normalize("NFKD", chr(code))[0].casefold()[0]
+        self[code] = base if base < "\u0e00" else chr(code)
+        return self[code]
+
+
+_letters = _Letters()
+
+
+@lru_cache(maxsize=8)
+def _spellings(query: str) -> tuple[str, ...]:
+    """How the query's terms begin in a text: the stem "queri" stands for "query" too."""
+    wanted = set(terms(query))
+    irregular = {form for form, base in _BASE_FORM.items() if base in wanted}
+    return (*(term.removesuffix("i") if len(term) > 4 else term for term in wanted | irregular),)
+
+
+def _places(line: str, spellings: tuple[str, ...]) -> list[tuple[int, int, str]]:
+    """The first few places of each spelling in the line, in order."""
+    folded = line.lower() if line.isascii() else line.translate(_letters)
     places = []
-    at = 0
-    for chunk in line.split(" "):
-        for token in _chunks[chunk].split():
-            for term in (token, token[0]) if token[0] in wanted and is_unspaced(token) else (token,):
-                if term in wanted:
-                    # A stem may not be spelt as in the text; the start of its chunk is then near enough.
-                    start = at + max(0, chunk.lower().find(term))
-                    places.append((start, start + len(term), term))
-        at += len(chunk) + 1
-    return sorted(set(places))
+    for spelling in spellings:
+        at = -1
+        for _ in range(16):
+            if (at := folded.find(spelling, at + 1)) < 0:
+                break
+            if not (at and spelling[0].islower() and folded[at - 1].islower() and line[at].islower()):
+                places.append((at, at + len(spelling), spelling))
+    return sorted(places)
 
 
 def _densest(places: list[tuple[int, int, str]], width: int) -> tuple[int, int]:
-    """The first stretch within `width` that holds the most different terms."""
+    """The first stretch within `width` that holds the most different spellings."""
+    latest: dict[str, int] = {}
     most, stretch = 0, (0, 0)
-    for index, (start, _, _) in enumerate(places):
-        within = [place for place in places[index : index + 32] if place[1] <= start + width] or [
-            places[index]
-        ]
-        firsts = {term: end for _, end, term in reversed(within)}
-        if len(firsts) > most:
-            most, stretch = len(firsts), (start, min(start + width, max(firsts.values())))
+    for start, end, spelling in places:
+        latest[spelling] = start
+        within = [at for at in latest.values() if at >= end - width] or [start]
+        if len(within) > most:
+            most, stretch = len(within), (min(within), min(end, start + width))
     return stretch
