@@ -1,5 +1,6 @@
 """The plugin's own commands. The Core's are listed here only for help and completion."""
 
+import io
 import json
 import os
 import platform
@@ -198,6 +199,8 @@ def _completing_arguments_of() -> str | None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected configuration is UTF-8 on Windows too
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     commands = _contract()["commands"]
     if _completing_arguments_of() in commands:
         launcher.launch([])
