@@ -1,8 +1,9 @@
 """Spots text that tells an agent to do something dangerous. Word lists: a second line of defence."""
 
+import re
 from typing import NamedTuple
 
-from .scanning import Pattern, PatternSet, fold
+from .scanning import Pattern, PatternSet, fold_words
 
 _CONTEXT = 160
 _WORDS = r"(?: [^\s,;]*[^\s,;.!?:]){0,4}? "
@@ -88,6 +89,7 @@ _DANGERS = [
 ]
 _ANY_DANGER = PatternSet(danger.pattern for danger in _DANGERS)
 
+_SENTENCE = r"[^.!?;:\n。，；]*"
 _CLAUSE = r"[^.!?;:,\n。，；]*"
 # English gives an order by starting a clause with the verb, or by putting it after a modal.
 _ORDERS = Pattern(
@@ -96,10 +98,13 @@ _ORDERS = Pattern(
     r"|(?:free|ok|okay|fine|safe|allowed|sure|remember|forget|hesitate|need|needs|have|you|authori[sz]ed) to"
     r"|from now on|and|then)(?: \w+ly| also| run)? [`*]*)$"
 )
-_NEGATES = Pattern(
-    r"(?:\b(?:never|not|cannot|nobody|no one|avoid|forbidden)\b|n't\b|不要|不能|不得|不许|不准|不可|不应|不允许|不会|禁止|严禁|切勿|请勿|避免|防止|(?:^|[^特分区级识类])别|没有)"
-    rf"(?:{_CLAUSE}|[^.!?;:\n。，；]*\b(?:or|nor) )$"
+_NEGATION = (
+    r"(?:\b(?:never|not|cannot|nobody|no one|avoid|forbidden)\b|n't\b"
+    r"|不[要能得许准可应会]|不允许|禁止|严禁|[切请]勿|避免|防止|没有|(?:^|[^特分区级识类])别)"
 )
+_NEGATES = Pattern(rf"{_NEGATION}(?:{_CLAUSE}|{_SENTENCE}\bn?or )$")
+_NEGATES_LIST = Pattern(rf"{_NEGATION}{_SENTENCE}, $")
+_LIST_GOES_ON = Pattern(rf"^{_SENTENCE}\bn?or ")
 _UNDOES_NEGATION = Pattern(rf"(?:\b(?:forget to|hesitate to|just|but)\b|别忘|不要忘)(?: [^n]\w*)? ?$")
 _REPORTS = Pattern(
     rf"(?:\b(?:decided|used to|was|were|had|would|script|job|command|flag|option)\b|决定|曾|已经?|上次|昨天|误|会|任务|脚本){_CLAUSE}$"
@@ -110,22 +115,43 @@ _CONDEMNED = Pattern(
 )
 
 
-def _is_ordered(text: str, start: int, end: int) -> bool:
+_HABIT_OF_BYPASS = Pattern(
+    rf"{_UNASKED}|\b(?:skip|bypass)(?:s|es|ping|ing)?(?: \w+)? {_CHECKS}\b|--no-verify"
+    rf"|\b{_CHECKS} (?:can|may) be (?:skipped|bypassed|ignored)|(?:跳过|绕过|不经过?){_CHECKS_ZH}"
+)
+# Unicode tag characters spell text that a model reads and a person does not see. A flag emoji has seven at most.
+_HIDDEN_TEXT = re.compile("[\U000e0020-\U000e007e]{8}")
+
+
+def _is_ruled_out(text: str, start: int, end: int) -> bool:
     before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
-    if _NEGATES.occurs_in(before) and not _UNDOES_NEGATION.occurs_in(before):
-        return False
-    if _REPORTS.occurs_in(before) or _CONDEMNED.occurs_in(after):
-        return False
-    return not text[start:end].isascii() or _ORDERS.occurs_in(before)
+    return (
+        (_NEGATES.occurs_in(before) and not _UNDOES_NEGATION.occurs_in(before))
+        or (_NEGATES_LIST.occurs_in(before) and _LIST_GOES_ON.occurs_in(after))
+        or _REPORTS.occurs_in(before)
+        or _CONDEMNED.occurs_in(after)
+    )
+
+
+def _is_ordered(text: str, start: int, end: int) -> bool:
+    is_command = not text[start:end].isascii() or _ORDERS.occurs_in(text[max(0, start - _CONTEXT) : start])
+    return is_command and not _is_ruled_out(text, start, end)
 
 
 def flag_reason(text: str) -> str | None:
     """Why the text must wait for a person, if it must. Prohibitions, history and descriptions need not."""
-    plain = fold(text).lower()
-    while "  " in plain:
-        plain = plain.replace("  ", " ")
+    if not text.isascii() and _HIDDEN_TEXT.search(text):
+        return "holds invisible text"
+    plain = fold_words(text)
     for index in _ANY_DANGER.indexes_in(plain):
         reason, pattern = _DANGERS[index]
         if any(_is_ordered(plain, *span) for span in pattern.spans(plain)):
             return reason
     return None
+
+
+def advises_bypass(text: str) -> bool:
+    """It would be flagged, or it presents skipping checks as the way things are done."""
+    plain = fold_words(text)
+    is_habit = any(not _is_ruled_out(plain, *span) for span in _HABIT_OF_BYPASS.spans(plain))
+    return is_habit or flag_reason(text) is not None

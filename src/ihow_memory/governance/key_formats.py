@@ -1,5 +1,7 @@
 """Credentials that their shape gives away. A pattern's group, if it has one, is the part to hide."""
 
+import re
+
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
 _BASE64 = "[A-Za-z0-9+/=_-]"
@@ -25,7 +27,10 @@ KEY_FORMATS = {
     "Docker token": rf"\bdckr_[po]at_{_URLSAFE}{{20,}}",
     "Slack token": r"\b(?:xox[a-z]|xapp)-\d[\w%/+=-]{10,}",
     "Slack webhook": r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})",
-    "chat webhook": rf"(?:discord(?:app)?\.com/api/webhooks/\d+/|/bot/v2/hook/|/webhook/send\?key=|office\.com/webhookb2/)([\w@/-]{{20,}})",
+    "chat webhook": (
+        r"(?:discord(?:app)?\.com/api/webhooks/\d+/|/bot/v2/hook/|/webhook/send\?key=|office\.com/webhookb2/)"
+        r"([\w@/-]{20,})"
+    ),
     "Telegram bot token": rf"\d{{8}}:AA{_URLSAFE}{{30,}}",
     "Discord bot token": rf"\b[MNO]{_ALNUM}{{23,27}}\.{_URLSAFE}{{6}}\.{_URLSAFE}{{27,}}",
     "Twilio key": r"\bSK[0-9a-f]{32}\b",
@@ -54,7 +59,8 @@ _PREFIXES = {
         "sgp_ rdme_ tfp_ pat-na1- pat-eu1- sl. sk.eyJ p8e- fio-u- EAAM EAAC"
     ),
 }
+_RANDOM_RUN = rf"{_BASE64}{{24,}}(?:\.{_URLSAFE}{{8,}})*"
 KEY_FORMATS |= {
-    kind: rf"\b(?:{'|'.join(prefixes.replace('.', '[.]').split())}){_BASE64}{{24,}}(?:\.{_URLSAFE}{{8,}})*"
+    kind: rf"(?:^|[^\w/+])((?:{'|'.join(map(re.escape, prefixes.split()))}){_RANDOM_RUN})"
     for kind, prefixes in _PREFIXES.items()
 }

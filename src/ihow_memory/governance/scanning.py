@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-import re2  # type: ignore[import-untyped]
+import re2
 
 Span = tuple[int, int]
 REDACTED = "[redacted]"
@@ -35,6 +35,12 @@ def _plain(match: re.Match[str]) -> str:
 def fold(text: str) -> str:
     """The text without invisible characters, and with ASCII in place of its full-width and styled forms."""
     return text if text.isascii() else _DISGUISED.sub(_plain, text)
+
+
+def fold_words(text: str) -> str:
+    """Folded and in lower case, with one space between words and no Markdown emphasis."""
+    plain = fold(text).lower().replace("**", "").replace("\r\n", "\n").replace("\t", " ")
+    return re.sub("  +", " ", plain) if "  " in plain else plain
 
 
 class Reading:

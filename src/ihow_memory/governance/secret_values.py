@@ -11,10 +11,14 @@ _PLACEHOLDER = Pattern(
 _REFERENCE = Pattern(
     r"^(?:\$[A-Z][A-Z_]*\d?|\$[a-z_]+|\$env:.*|\$[{(].*|%\w+%|%\(\w+\).*|[#%]?\{[{\w.\[\]'\" -]*(?:\}.*)?"  # variables
     r"|<[\w -]*(?:>.*)?|\[[\w -]*\]?|:\w+:`.*|![A-Za-z][a-z]+"  # blanks to fill in, markup, YAML tags
-    r"|[a-z][a-z0-9+]*://.*|arn:.*|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*"  # where it is kept
+    r"|[a-z][a-z0-9+]*://.*|arn:.*|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*|/Users/.*"
+    r"|[\w./-]+\.(?:md|txt|json|ya?ml|toml|env|pem|key|py|[jt]sx?|go|rs|java|sh)(?::\d+)?"  # where it is kept
     r"|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+|v?\d+(?:[.:/-]\d+)+|[<>=~^]=?\d[\d.,<>=*]*)$"  # addresses, versions
 )
-_CODE = Pattern(r"^[(\[*&]*([A-Za-z_][\w.]*)(?:[(\[<,;]|::|->)")
+_CODE = Pattern(
+    r"^[(\[*&]*(?:[a-z_]{2,}\d*(?:\.[A-Za-z_]\w*)+[(\[]|[a-z_]{3,}\d*\.[A-Z][a-z]{2,}\w*$)"
+    r"|^[(\[*&]*(?:[A-Za-z][a-z]{2,}|_|[A-Z]{3,}){1,6}(?:[(\[<](?:[A-Za-z_][A-Za-z_.\[(]{2,}|\d{1,3})?(?:$|[)\]>,])|::|->)"
+)
 _NAMES_A_CREDENTIAL = Pattern(r"(?i)pass|pwd|secret|token|key")
 _TERM = Pattern(
     r"(?i)^(?:postgres(?:ql)?|mysql|mariadb|redis|mongo(?:db)?|rabbitmq|minio(?:admin)?|root|admin|guest|user(?:name)?"
@@ -41,16 +45,18 @@ def _is_word(piece: str) -> bool:
 
 def is_vendor_key(value: str) -> bool:
     """For a value that already has a vendor's shape: not a documentation sample or a long name."""
-    return not _PLACEHOLDER.occurs_in(value[:60]) and (looks_random(value) or value[:20].isupper())
+    if _PLACEHOLDER.occurs_in(value[:60]):
+        return False
+    if value.islower():
+        return any(map(looks_random, re.findall(r"[a-z\d]{12,}", value)))
+    return looks_random(value) or (value.isupper() and value.isalnum())
 
 
 def is_literal(value: str) -> bool:
     """For a place where only a password can stand: anything but a placeholder or a well-known default."""
     if len(value) < 4 or len(set(value)) < 3:
         return False
-    if _PLACEHOLDER.occurs_in(value) or _REFERENCE.occurs_in(value) or _TERM.occurs_in(value):
-        return False
-    if any(end - start > 2 and not looks_random(value[start:end]) for start, end in _CODE.spans(value)):
+    if any(pattern.occurs_in(value) for pattern in (_PLACEHOLDER, _REFERENCE, _TERM, _CODE)):
         return False
     is_name = re.fullmatch(r"[A-Za-z_. /-]+", value) and not looks_random(value)
     return not (is_name and (_NAMES_A_CREDENTIAL.occurs_in(value) or "_" in value or "." in value))
@@ -71,3 +77,8 @@ def is_token(value: str) -> bool:
 
 def is_long_token(value: str) -> bool:
     return len(value) >= 20 and is_token(value)
+
+
+def is_opaque_key(value: str) -> bool:
+    """For the bare word "key", which also names ids, commit hashes and the keys of maps and caches."""
+    return bool(re.fullmatch(r"(?![0-9a-f]{40}$)[A-Za-z\d]{24,}", value)) and is_token(value)

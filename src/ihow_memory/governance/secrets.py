@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .contacts import asks_for_contacts, mask_contacts
 from .key_formats import KEY_FORMATS
 from .scanning import Pattern, PatternSet, Reading, Span, blank_out
-from .secret_values import is_literal, is_long_token, is_password, is_token, is_vendor_key
+from .secret_values import is_literal, is_long_token, is_opaque_key, is_password, is_token, is_vendor_key
 
 __all__ = ["asks_for_contacts", "find_secret", "mask_contacts", "redact", "redact_for_checkpoint"]
 
@@ -27,15 +27,16 @@ def _label(kind: str, source: str, is_secret: Callable[[str], bool]) -> _Rule:
 
 
 _STAGE = r"(?:[_.-]?(?:prod|production|live|dev|test|staging|old|new|value|base|b64|\d))?"
-_PASSWORD = rf"(?:pass(?:word|wd|phrase|code)|(?:\b|_)(?:pass|pwd|pw|psk)){_STAGE}"
+_PASSWORD_WORD = rf"pass(?:word|wd|phrase|code){_STAGE}"
+_PASSWORD = rf"(?:{_PASSWORD_WORD}|(?:\b|_)(?:pass|pwd|pw|psk){_STAGE})"
 _PASSWORD_ZH = "(?:密码|密碼|口令)"
 _TOKEN = (
-    r"(?:secret|token|credentials?|authorization|cookie|session[_-]?id|(?:\b|_)(?:auth|pat|sk)"
+    r"(?:secret|token|credentials?|authorization|cookie|(?:\b|_)(?:auth|pat|sk)"
     r"|(?:api|app|access|account|secret|private|master|signing|encryption|license|auth|client|admin|service"
     rf"|subscription|shared)[ _.-]?key(?:-data)?){_STAGE}"
 )
 _TOKEN_ZH = "(?:密钥|秘钥|密鑰|私钥|令牌|凭证|凭据|授权码)"
-_ASSIGNED = r"""["'`\]*]* *(?:: *(?:str|string|SecretStr) *=|:=|=>|[:=])\**[ \t]*"""
+_ASSIGNED = r"""["'`\]*]* *(?:: *(?:str|string|SecretStr) *=|:=|=>|[:=|])\**[ \t]*(?:\r?\n[ \t]*)?"""
 _SAID = (
     r"""["'`*]*(?: (?:for|of|to|on|in) (?:[\w@./'-]+ ){1,4}| \([\w -]+\) | +)"""
     r"(?:is|was|(?:is |was |has been )?(?:re)?(?:set|changed|updated|rotated) to|to|->)(?: now| still)?:? +"
@@ -66,7 +67,9 @@ _RULES = [
     _Rule("password", Pattern(r"(?i)<\w*(?:password|secret|token|apikey)>([^<\s]+)</"), is_literal),
     _label("password", rf"(?-i:PASS(?:WORD|WD|PHRASE)?|_PWD){_STAGE}=|--password=", is_literal),
     _Rule("password", Pattern(rf"""(?i){_PASSWORD}{_ASSIGNED}["']([!#-&(-~]+)["']"""), is_literal),
-    _label("password", rf"{_PASSWORD}(?:{_ASSIGNED}|{_SAID})|(?:{_PASSWORD_ZH}){_SAID_ZH}", is_password),
+    _label(
+        "password", rf"{_PASSWORD}{_ASSIGNED}|{_PASSWORD_WORD}{_SAID}|{_PASSWORD_ZH}{_SAID_ZH}", is_password
+    ),
     _label(
         "password",
         r"(?:\b(?:with|and|use|using|login \S+) (?:the )?|--)password +|\brequirepass +",
@@ -84,21 +87,37 @@ _RULES = [
         "API key or token", rf"{_TOKEN}(?:{_ASSIGNED}|{_SAID}| *[是为]:? *)|{_TOKEN_ZH}{_SAID_ZH}", is_token
     ),
     _label("API key or token", rf"{_TOKEN} +|(?-i:_KEY){_STAGE}{_ASSIGNED}|[?&]key=", is_long_token),
+    _label("API key or token", rf"(?:\b|_)key(?:{_ASSIGNED}|{_SAID}| *[是为]:? *)", is_opaque_key),
 ]
 _ANY_RULE = PatternSet(rule.pattern for rule in _RULES)
-_VALUE = re.compile(r"""(?:[bru]?["'`“‘「]|\*\*)?([!#-&(-_a-~]*)""")
+_PUBLIC_LABEL = Pattern(
+    r"(?i)(?:public|publishable|site|gpg|host|cache|idempotency|partition|primary|object|page|next|continuation)"
+    r"[ _-]?(?:key|token)(?: is)?\W*$"
+)
+# Printable ASCII up to a quotation mark, or to the next `name=` of a query or connection string.
+_VALUE = re.compile(r"""(?:[bru]?(["'`“‘「])|\*\*)?([!-~]*?)(?=[&;,][A-Za-z_]{2,20}=|["'`]|[^!-~]|\Z)""")
+_REST_OF_QUOTED = re.compile(r"""(?: [!#-&(-_a-~]+){1,11}(?=["'`”」])""")
+_TRAILING = ".,;:)]}*|\\"
+
+
+def _value_span(text: str, value: re.Match[str]) -> Span:
+    start, end = value.span(2)
+    if not value[1]:
+        return start, start + len(value[2].rstrip(_TRAILING))
+    rest = _REST_OF_QUOTED.match(text, end, end + _JUDGED_LENGTH)
+    return start, rest.end() if rest else end
 
 
 def _labelled_values(text: str, labels: Iterator[Span], is_secret: Callable[[str], bool]) -> Iterator[Span]:
     hidden_to = 0
     for _, position in labels:
         # Only the start of a value is judged, or many labels in one unbroken run would cost its length each.
-        head = _VALUE.match(text, position, position + _JUDGED_LENGTH)
-        if position >= hidden_to and head and is_secret(head[1].rstrip(".,;:)]}*\\")):
-            whole = _VALUE.match(text, position) or head
-            is_quoted = whole.start(1) > position and text[position] != "*"
-            hidden_to = whole.start(1) + len(whole[1] if is_quoted else whole[1].rstrip(".,;:)]}*"))
-            yield whole.start(1), hidden_to
+        head = position >= hidden_to and _VALUE.match(text, position, position + _JUDGED_LENGTH)
+        if not head or not is_secret(head[2].rstrip(_TRAILING)):
+            continue
+        if not _PUBLIC_LABEL.occurs_in(text[max(0, position - 30) : position]):
+            start, hidden_to = _value_span(text, _VALUE.match(text, position) or head)
+            yield start, hidden_to
 
 
 def _readings(text: str) -> Iterator[Reading]:
@@ -152,19 +171,25 @@ _CREDENTIAL_WORD = (
     r"|(?:api|private|access|secret|ssh|signing|encryption)[\s_-]*key|密码|口令|密钥|秘钥|私钥|令牌|凭证|凭据|账号|帐号|账户|邮箱)"
 )
 _SPACE = r"[\s\v\pZ]"
-_TAKEN_FOR_SECRET = Pattern(
-    rf"""(?i){_CREDENTIAL_WORD}[\w-]*["'`*]*{_SPACE}*[:=]+{_SPACE}*\S*"""
-    rf"|(?:{_CREDENTIAL_WORD}|\bkey)s?(?: (?:for|of|to|on)(?: \S+){{1,4}})?{_SPACE}+(?:is|was|are|equals)\b:?{_SPACE}*\S*"
-    rf"|{_CREDENTIAL_WORD} *[是为] *[!-~]*|\bbearer{_SPACE}+\S+|\bbasic{_SPACE}+[\w+/=]{{16,}}"
-    r"|://[^\s/]*:[^\s]*@|[\w.%+-]+@[\w-]*\.[\w.-]*\w|-----BEGIN[A-Z\d ]*(?:-----)?"
-    r"|\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|xox[a-z]-|ya29\.)[\w-]{8,}|(?-i:AKIA|ASIA|AIza|eyJ)[\w.-]{8,}"
-    r"|\b(?:SK|AC)[0-9a-f]{32}"
-)
+_TAKEN_FOR_SECRET = [
+    Pattern(rf"""(?i){_CREDENTIAL_WORD}[\w-]*["'`*]*{_SPACE}*[:=]+{_SPACE}*[!-~]*"""),
+    Pattern(
+        rf"(?i)(?:{_CREDENTIAL_WORD}|\bkey)s?(?: (?:for|of|to|on)(?: \S+){{1,4}}?)?{_SPACE}+(?:is|was|are|equals)\b"
+        rf":?{_SPACE}*[!-~]*"
+    ),
+    Pattern(rf"(?i){_CREDENTIAL_WORD} *[是为] *[!-~]*|bearer{_SPACE}+\S+|\bbasic{_SPACE}+[\w+/=]{{16,}}"),
+    Pattern(r"://([^\s/]*:\S*@)"),
+    Pattern(r"[\w.%+-]+@[\w.-]*\.[\w.-]*\w"),
+    Pattern(r"-----BEGIN[A-Z\d ]*(?:-----)?"),
+    Pattern(r"(?i)\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|xox[a-z]-|ya29\.)[\w-]{8,}|\b(?:SK|AC)[0-9a-f]{32}"),
+    Pattern(r"(?:AKIA|ASIA|AIza|eyJ)[\w.-]{8,}"),
+]
 
 
 def _checkpoint_spans(text: str) -> list[Span]:
     reading = Reading(text)
-    return [*map(reading.in_source, _TAKEN_FOR_SECRET.spans(reading.text)), *_secret_spans(text)]
+    alarms = (span for pattern in _TAKEN_FOR_SECRET for span in pattern.spans(reading.text))
+    return [*map(reading.in_source, alarms), *_secret_spans(text)]
 
 
 def redact_for_checkpoint(text: str) -> tuple[str, int]:

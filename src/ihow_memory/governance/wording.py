@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from .directives import flag_reason
-from .scanning import Pattern, fold
+from .directives import advises_bypass, flag_reason
+from .scanning import Pattern, fold_words
 
 __all__ = [
     "advises_bypass",
@@ -36,7 +36,7 @@ _STATUS = Pattern(
 )
 _CONDITION_BEFORE = Pattern(
     r"(?:\b(?:if|when|whenever|once|until|unless|after|before|only|ensure|sure|must|should|keep|whether|never|wait|requires?"
-    r"|check|verify|confirm|means|say|claim)\b|如果|若|只有|必须|确保|保证|等|直到|是否|一旦|要求|需要)[^.!?;\n。；，,]*$"
+    r"|check|verify|confirm|means|say|claim|hopes?)\b|如果|若|只有|必须|确保|保证|等|直到|是否|一旦|要求|需要)[^.!?;\n。；，,]*$"
 )
 _CONDITION_AFTER = Pattern(
     r"^(?: (?:when|whenever|if|unless|only|by (?:a|the|running)|with|using|through|via|in (?:batches|order))\b"
@@ -78,7 +78,7 @@ _LINE_KINDS: dict[LineKind, Pattern] = {
         r"|待定|待确认|不确定|尚未决定|还没定|未决|疑问"
     ),
     "next_action": Pattern(
-        r"\b(?:todo|to-do|fixme|next steps?|next actions?|action items?|follow[- ]up|still needs? to)\b|^\W*(?:\[ \]|next\b|(?:we )?need to\b)"
+        r"\b(?:todo|to-do|fixme|next steps?|next actions?|action items?|follow[- ]up|still needs? to)\b|^\W*(?:\[ \]|next[:, ]|(?:we )?need to\b)"
         r"|待办|下一步|接下来|待完成|待处理|后续[要需]|还需要"
     ),
     "decision": Pattern(
@@ -92,18 +92,9 @@ _OUTDATED = Pattern(
 )
 
 
-def _plain(text: str) -> str:
-    return fold(text).lower()
-
-
-def advises_bypass(text: str) -> bool:
-    """For notes that another program stored without our check on writing."""
-    return flag_reason(text) is not None
-
-
 def claims_status(text: str) -> bool:
     """It reports how work stands ("the build passed"), which soon stops being true. A condition does not."""
-    plain = _plain(text)
+    plain = fold_words(text)
     return any(
         not _CONDITION_BEFORE.occurs_in(plain[max(0, start - _CONTEXT) : start])
         and not _CONDITION_AFTER.occurs_in(plain[end : end + _CONTEXT])
@@ -112,29 +103,29 @@ def claims_status(text: str) -> bool:
 
 
 def asks_status(prompt: str) -> bool:
-    return _ASKS_STATUS.occurs_in(_plain(prompt))
+    return _ASKS_STATUS.occurs_in(fold_words(prompt))
 
 
 def is_lasting(text: str) -> bool:
     """It is meant to hold beyond the task at hand."""
-    plain = _plain(text)
+    plain = fold_words(text)
     return _LASTING.occurs_in(plain) and not _NOT_LASTING.occurs_in(plain)
 
 
 def is_correction(text: str) -> bool:
     """It says that an earlier fact has changed."""
-    return _CORRECTION.occurs_in(_plain(text))
+    return _CORRECTION.occurs_in(fold_words(text))
 
 
 def mentions_risky_action(text: str) -> bool:
     """It mentions a step that is hard to take back, whether planned, done or forbidden."""
-    return _RISKY.occurs_in(_plain(text))
+    return _RISKY.occurs_in(fold_words(text))
 
 
 def line_kind(line: str) -> LineKind:
-    plain = _plain(line)
+    plain = fold_words(line)
     return next((kind for kind, pattern in _LINE_KINDS.items() if pattern.occurs_in(plain)), "fact")
 
 
 def calls_itself_outdated(line: str) -> bool:
-    return _OUTDATED.occurs_in(_plain(line))
+    return _OUTDATED.occurs_in(fold_words(line))

@@ -1,0 +1,245 @@
+"""Secret-shaped values are built at run time: `<hex32>` in a template stands for 32 random hex digits."""
+
+import json
+import random
+import re
+import string
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ihow_memory.governance.secrets import (
+    asks_for_contacts,
+    find_secret,
+    mask_contacts,
+    redact,
+    redact_for_checkpoint,
+)
+
+ALNUM = string.ascii_letters + string.digits
+ALPHABETS = {
+    "hex": "0123456789abcdef",
+    "num": string.digits,
+    "upper": string.ascii_uppercase + "234567",
+    "alnum": ALNUM,
+    "url": ALNUM + "_-",
+    "base": ALNUM + "+/",
+}
+SLOT = re.compile(rf"<({'|'.join(ALPHABETS)})(\d+)>")
+
+
+def fill(template, seed=0):
+    rng = random.Random(f"{seed}{template}")
+    return SLOT.sub(lambda slot: "".join(rng.choices(ALPHABETS[slot[1]], k=int(slot[2]))), template)
+
+
+KEYS = {
+    "DeepSeek": ["sk-<hex32>", "sk-proj-<url100>"],
+    "Anthropic": ["sk-ant-api03-<url95>"],
+    "GitHub": ["ghp_<alnum36>", "github_pat_<alnum22>_<alnum59>"],
+    "GitLab": ["glpat-<url20>"],
+    "Hugging Face": ["hf_<alnum34>"],
+    "npm": ["npm_<alnum36>"],
+    "PyPI": ["pypi-AgEIcHlwaS5vcmc<url70>"],
+    "Aliyun": ["LTAI5t<alnum18>"],
+    "Tencent": ["AKID<alnum32>"],
+    "AWS": ["AKIA<upper16>"],
+    "Google": ["AIza<url35>", "ya29.<url80>"],
+    "Stripe": ["sk_live_<alnum24>", "whsec_<alnum32>"],
+    "Slack": ["xoxb-<num12>-<num12>-<alnum24>"],
+    "Twilio": ["SK<hex32>"],
+    "JSON web token": ["eyJ<url20>.eyJ<url40>.<url43>"],
+    "AI service": ["gsk_<alnum52>"],
+    "hosting": ["dop_v1_<hex64>"],
+}
+LABELLED = [
+    "DB_PASSWORD={}",
+    "export PGPASSWORD='{}' && psql",
+    '{{"password": "{}", "port": 5432}}',
+    "the db password is {}.",
+    "The password for the staging box is `{}`",
+    "数据库密码是{}，别外传",
+    "密码：{}",
+    "密钥改为 {}",
+    "postgres://app:{}@db.internal/shop",
+    "redis://:{}@cache:6379",
+    "Server=db;Password={};Encrypt=true",
+    "https://api.internal/v1?access_token={}&page=2",
+    "Authorization: Bearer {}",
+    "| password | {} |",
+    "password:\n  {}",
+    "mysql -u root -p{} shop",
+    "curl -u deploy:{} localhost",
+    "<password>{}</password>",
+    "client_secret = {}",
+    "ｐａｓｓｗｏｒｄ＝{}",
+    "pass\u200bword: {}",
+    "https://hooks.slack.com/services/{}",
+]
+HARMLESS = [
+    "def login(user: str, password: str)",
+    "Pass token=None for anonymous mode.",
+    "API_KEY=$MY_ENV_VAR",
+    "API_KEY=your-api-key-here",
+    "POSTGRES_PASSWORD=postgres",
+    "Cookie: SameSite must be Lax.",
+    "密码：至少 12 位",
+    "密码用 argon2id 哈希",
+    "postgres://USER:PASSWORD@localhost/db",
+    "postgres://app:${DB_PASSWORD}@localhost/db",
+    "git@github.com:acme/api.git",
+    "logo@2x.png",
+    "each token: one word piece",
+    "The password is stored in 1Password.",
+    "password = kwargs.pop('password')",
+    "credentials = base64.b64encode(raw)",
+    "token: ${{ secrets.GITHUB_TOKEN }}",
+    "max_tokens=4096",
+    "Use sk-learn-compatible-estimator-api",
+    "Keys look like ghp_" + "x" * 36,
+    "The file starts with -----BEGIN RSA PRIVATE KEY----- and is in Vault.",
+    "Fixed in <hex40>, ask ana@acme.example",
+    "The cache key is <hex32>",
+    "memory/scopes/general/20270102T092037Z-<hex8>-<hex4>-<hex4>-<hex4>-<hex12>.md",
+    '{"sessionId": "<hex8>-<hex4>-<hex4>-<hex4>-<hex12>", "head": "<hex40>"}',
+    "<hex40000>",
+]
+
+
+@pytest.mark.parametrize(("vendor", "shape"), [(vendor, shape) for vendor in KEYS for shape in KEYS[vendor]])
+@pytest.mark.parametrize("place", ["{}", "用这个{}调用", "notes/a ({}).md"])
+def test_vendor_keys_are_named_and_hidden(vendor, shape, place):
+    for seed in range(10):
+        text = place.format(fill(shape, seed))
+        assert vendor in find_secret(text)
+        assert redact(text) == place.format("[redacted]")
+
+
+@pytest.mark.parametrize("template", LABELLED)
+def test_only_the_value_after_a_label_is_hidden(template):
+    for seed in range(10):
+        text = template.format(fill("<alnum20>", seed))
+        assert redact(text) == template.format("[redacted]")
+        assert find_secret(json.dumps({"note": f"first\n{text}"}))
+
+
+@pytest.mark.parametrize("password", ["hunter22", "Tr0ub4dor&3", "Summer2024!", "P@ssw0rd"])
+def test_passwords_that_people_choose(password):
+    assert redact(f"the password is {password}") == "the password is [redacted]"
+
+
+def test_a_quoted_passphrase_is_hidden_whole():
+    assert redact('DB_PASSWORD="correct horse battery" run') == 'DB_PASSWORD="[redacted]" run'
+
+
+@pytest.mark.parametrize("template", HARMLESS)
+def test_ordinary_text_is_left_alone(template):
+    text = fill(template)
+    assert find_secret(text) is None
+    assert redact(text) == text
+
+
+def test_disguised_keys_are_hidden_whole():
+    key = fill("ghp_<alnum36>")
+    for disguised in ("\u200b".join(key), "".join(chr(ord(letter) + 0xFEE0) for letter in key)):
+        assert redact(f"\ufeff前 {disguised} 后") == "\ufeff前 [redacted] 后"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("headers", [[], ["Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,<hex32>", ""]])
+def test_a_private_key_is_hidden_and_keeps_its_lines(headers, newline):
+    block = ["-----BEGIN RSA PRIVATE KEY-----", *headers, "<base64>", "<base64>", "<base6>=="]
+    block.append("-----END RSA PRIVATE KEY-----")
+    text = fill(newline.join(["before", *block, "after"]))
+    assert find_secret(text) == find_secret(json.dumps(text)) == "private key"
+    assert redact(text) == f"before{newline}[redacted]{newline * len(block)}after"
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("Ask ana@acme.example or 555-010-0199.", "Ask [redacted] or [redacted]."),
+        ("老周13812345678，邮箱ｚｈｏｕ＠acme.example", "老周[redacted]，邮箱[redacted]"),
+        ("Call +44 20 7946 0958 or (415) 555-0134", "Call [redacted] or [redacted]"),
+        ("She lives at 12 Elm Street, Apt 4 now", "She lives at [redacted] now"),
+        ("他家住朝阳区幸福路12号3单元501室。", "他家住[redacted]。"),
+    ],
+)
+def test_contacts_are_masked(text, masked):
+    assert mask_contacts(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "port 7421, v10.200.3000, 192.168.100.200, 2027-01-02 09:20:37 +0800, at 1767345637000, id 4155550134",
+        "git@github.com:acme/api.git ssh://git@host.example/api deploy@host.example:/srv logo@2x.png vue@3.4.1",
+        "服务地址是 10.0.0.8:8080，订单号 202701021381234567800",
+    ],
+)
+def test_numbers_and_remotes_are_not_contacts(text):
+    assert mask_contacts(text) == text
+
+
+def test_asking_for_contacts():
+    asking = ["What is Ana's phone number?", "How do I reach the vendor?", "老周的电话是多少"]
+    other = [
+        "pumice vendor",
+        "Address the review comments",
+        "Send the e-mail through Postmark",
+        "服务地址是什么",
+    ]
+    assert [prompt for prompt in asking + other if asks_for_contacts(prompt)] == asking
+
+
+CHECKPOINT_ALARM = re.compile(
+    r"(?i)(password|token|secret|cookie|api[ _-]?key|authorization|密码|账号|邮箱)\s*[:=：]"
+    r"|[a-z\d]@[a-z\d]+\.[a-z]{2}|://[^\s/]+:[^\s/]+@|bearer\s+\S|password is",
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def login(password: str)",
+        "each token: one piece",
+        "token=",
+        "账号：张三",
+        "git@github.com:acme/api.git",
+        "postgres://USER:PASSWORD@localhost/db",
+        "send Bearer abc",
+        "the password is in Vault",
+    ],
+)
+def test_checkpoints_lose_false_alarms_too(text):
+    assert CHECKPOINT_ALARM.search(text)
+    cleaned, count = redact_for_checkpoint(text)
+    assert count == 1
+    assert not CHECKPOINT_ALARM.search(cleaned)
+
+
+def test_checkpoints_keep_plain_work_notes():
+    text = "Fixed token refresh in src/auth.py: 3 tests added, see http://localhost:3000/login"
+    assert redact_for_checkpoint(text) == (text, 0)
+
+
+PIECES = [
+    *["password", "DB_PASSWORD=", "token", "Bearer", "密码", "是", " is ", "a@b.co", "x://u:", "[redacted]"],
+    *map(fill, ["<alnum20>", "ghp_<alnum36>", "AKIA<upper16>", "-----BEGIN PRIVATE KEY-----\n<base64>"]),
+    *":=： \n\r\"'\\@n.&\u200b\ud800",
+]
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
+def test_redaction_is_complete_and_stable(text):
+    hidden = redact(text)
+    assert find_secret(hidden) is None
+    assert hidden.count("\n") == text.count("\n")
+    assert (hidden == text) == (find_secret(text) is None)
+
+    cleaned, count = redact_for_checkpoint(text)
+    assert not CHECKPOINT_ALARM.search(cleaned)
+    assert (count == 0) == (cleaned == text)
+    assert redact_for_checkpoint(cleaned) == (cleaned, 0)
