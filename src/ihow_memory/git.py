@@ -1,0 +1,147 @@
+"""Which checkout a folder belongs to, and the state that git says it is in."""
+
+import os
+import re
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .text import present, sha256
+
+DEADLINE_SECONDS = 4.0
+_MAX_UNTRACKED = 256
+_BRANCH_LINE = re.compile(r"## (?:No commits yet on )?(?P<branch>\S+?)(?:\.\.\.\S+)?(?: (?P<rest>.*))?")
+# A repository's own config could otherwise run programs, or make a look at it write to it.
+_SAFE_CONFIG = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "diff.autoRefreshIndex": "false",
+    "log.showSignature": "false",
+    "color.ui": "false",
+}
+_SAFE_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",
+    "LC_ALL": "C",
+}
+_NO_SUBMODULE_RUN = "--ignore-submodules=dirty"  # a submodule has its own config, and so its own filters
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path  # the working tree that holds the folder
+    main: Path  # the repository's first working tree, which its other worktrees share
+
+
+def find_checkout(folder: Path) -> Checkout | None:
+    """Read from the files, since this runs on every call. A repository at the home folder is no project."""
+    real, home = Path(os.path.realpath(folder)), Path(os.path.realpath(Path.home()))
+    for root in (real, *real.parents):
+        if root in (home, root.parent):
+            break
+        if os.path.isfile(f"{root}/.git/HEAD"):
+            return Checkout(root, root)
+        if os.path.isfile(f"{root}/.git"):
+            main = _main_of_worktree(root)
+            return Checkout(root, root if main in (None, home) else main or root)
+    return None
+
+
+def _main_of_worktree(root: Path) -> Path | None:
+    def linked(base: Path, name: str) -> Path:
+        return (base / os.fsdecode((base / name).read_bytes()).removeprefix("gitdir:").strip()).resolve()
+
+    try:
+        admin = linked(root, ".git")
+        # Without the link back, any folder could claim another project's memory.
+        if linked(admin, "gitdir") != root / ".git":
+            return None
+        common = linked(admin, "commondir")
+    except (OSError, ValueError):
+        return None  # a submodule, which is a project of its own
+    return common.parent if common.name == ".git" else common
+
+
+class _Git:
+    """Runs git in one checkout, all calls under one deadline. A failed call gives None."""
+
+    def __init__(self, root: Path, seconds: float) -> None:
+        self._root, self._until = root, time.monotonic() + seconds
+        self._config = dict(_SAFE_CONFIG)
+
+    def disarm_filters(self) -> bool:
+        names = self("config", "--list", "--name-only", "-z")
+        for name in os.fsdecode(names or b"").split("\0"):
+            if name.startswith("filter."):
+                self._config[name] = "false" if name.endswith(".required") else ""
+        return names is not None
+
+    def __call__(self, *arguments: str) -> bytes | None:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        environment |= _SAFE_ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(self._config))}
+        for number, (name, value) in enumerate(self._config.items()):
+            environment |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+        try:
+            return subprocess.run(
+                ["git", "-C", str(self._root), *arguments],
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+                timeout=max(self._until - time.monotonic(), 0.001),
+            ).stdout
+        except (OSError, subprocess.SubprocessError):
+            return None
+
+
+def head_commit(root: Path) -> str | None:
+    output = _Git(root, DEADLINE_SECONDS)("rev-parse", "--verify", "HEAD")
+    return output.decode().strip() if output else None
+
+
+def anchors(root: Path, seconds: float = DEADLINE_SECONDS) -> dict[str, Any]:
+    """The checkout's state now. What git could not tell in time is left out."""
+    git = _Git(root, seconds)
+    found: dict[str, Any] = {"isRepo": True, "repo": root.name}
+    if commit := git("log", "-1", "--format=%H%x00%s%x00%cr"):
+        head, subject, when = commit.decode(errors="replace").strip().split("\0")
+        found |= {"head": head[:12], "headSubject": subject, "lastCommitRel": when}
+    arguments = ("status", "--porcelain=v1", "--untracked-files=all", "--branch", _NO_SUBMODULE_RUN)
+    if not git.disarm_filters() or (status := git(*arguments)) is None:
+        return found
+    first, _, changes = status.partition(b"\n")
+    if line := _BRANCH_LINE.fullmatch(first.decode(errors="replace")):
+        found["branch"] = line["branch"]
+        found |= {way: int(count) for way, count in re.findall(r"(ahead|behind) (\d+)", line["rest"] or "")}
+    files = changes.decode(errors="replace").splitlines()
+    found |= {"dirty": bool(files), "dirtyCount": len(files), "dirtyFiles": files[:10]}
+    return found | present(statusHash=_status_hash(git, changes) if commit else None)
+
+
+def _status_hash(git: _Git, changes: bytes) -> str | None:
+    """The shared fingerprint of uncommitted work. Commands that must print nothing are not run."""
+    codes = [line[:2] for line in changes.splitlines()]
+    if codes.count(b"??") > _MAX_UNTRACKED:
+        return None
+    tracked = set(codes) - {b"??"}
+    diff = ("diff", "--no-ext-diff", "--no-textconv", "--binary", "--submodule=short", _NO_SUBMODULE_RUN)
+    staged = git(*diff, "--cached", "HEAD", "--") if any(code[:1] != b" " for code in tracked) else b""
+    unstaged = git(*diff, "--") if any(code[1:] != b" " for code in tracked) else b""
+    listing = git("ls-files", "--others", "--exclude-standard", "-z") if b"??" in codes else b""
+    if staged is None or unstaged is None or listing is None:
+        return None
+    names = sorted(listing.split(b"\0")[:-1])
+    ids = git("hash-object", "--no-filters", "--", *map(os.fsdecode, names)) if names else b""
+    if ids is None:
+        return None
+    parts = [
+        changes,
+        staged,
+        unstaged,
+        *(part for pair in zip(names, ids.split(), strict=True) for part in pair),
+    ]
+    return sha256(b"".join(part + b"\0" for part in parts))

@@ -1,0 +1,86 @@
+"""Reading and writing single files: private, whole, and on disk when acknowledged."""
+
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from ..errors import Refusal
+from ..limits import FILE_BYTES
+
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)  # nor may a pipe block us
+
+
+def private(path: str, flags: int) -> int:
+    """An `open` opener: owner-only, and never through a symlink."""
+    return os.open(path, flags | _FLAGS, 0o600)
+
+
+def read_text(path: str | Path, limit: int = FILE_BYTES) -> str:
+    with open(path, "rb", buffering=0, opener=private) as file:
+        if os.fstat(file.fileno()).st_size > limit:
+            raise Refusal("file_too_large", f"it is over {limit // 2**20} MiB. Split it.")
+        data = file.readall()
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=float("inf"))
+    # Valid UTF-8 is UTF-8, however unlikely its text looks.
+    best = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default="\0")
+    if "\0" in (text := str(best)):
+        raise Refusal("file_not_text", "it is not text. Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+        sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    with suppress(OSError):  # Windows and some network mounts cannot sync a folder
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_text(path: Path, text: str, *, durable: bool = True) -> None:
+    """Readers see the old file or the new one, never a part."""
+    make_folder(path.parent)
+    temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
+    try:
+        with open(temporary, "xb", opener=private) as file:
+            file.write(text.encode())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
+    if durable:
+        sync_folder(path.parent)
+
+
+def append_lines(path: Path, lines: str, *, durable: bool = True) -> None:
+    """One append, starting on a line of its own even after a torn write."""
+    make_folder(path.parent)
+    with open(path, "a+b", opener=private) as file:
+        if size := file.tell():
+            file.seek(-1, os.SEEK_END)
+            lines = lines if file.read(1) == b"\n" else "\n" + lines
+        file.write(lines.encode())
+        file.flush()
+        if durable:
+            os.fsync(file.fileno())
+    if durable and not size:
+        sync_folder(path.parent)
+
+
+def stamp(status: os.stat_result) -> str:
+    """Changes whenever the file does."""
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -1,0 +1,162 @@
+"""Where a store keeps each thing, in the managed and the shared layout."""
+
+import os
+import posixpath
+import re
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from ..errors import Refusal
+from ..product import RUNTIME
+from ..settings import Settings
+from ..text import sha256
+
+Kind = Literal["curated", "other", "journal", "candidate"]
+
+EVENT_FOLDERS = ("memory/_events", "memory/_mcp/_events")
+_UNINDEXED = re.compile(r"/\.|/_events/|^memory/_mcp/(?:history|checkpoints)/")
+_CURATED = re.compile(r"projects/|memory/(?:(?:scopes|_mcp/promoted|inbox|projects)/|\d{4}-\d\d-\d\d\.md$)")
+
+
+def slug(text: str, width: int = 80) -> str:
+    return re.sub(r"[^a-z0-9._]+", "-", text.strip().lower()).strip("-.")[:width]
+
+
+def space_name(text: str) -> str:
+    return slug(text) or f"space-{sha256(text)[:12]}"
+
+
+def space_of(folder: Path) -> str:
+    return space_name(f"{folder.name}-{sha256(str(folder))[:8]}")
+
+
+def is_skipped(ref: str) -> bool:
+    """True of a file, or of a folder given with a final slash, that holds no notes."""
+    return bool(_UNINDEXED.search(ref))
+
+
+def kind_of(ref: str) -> Kind:
+    if ref.startswith(("memory/candidate/", "memory/_mcp/candidates/")):
+        return "candidate"
+    if ref.startswith(("memory/journal/", "memory/_mcp/journal/")):
+        return "journal"
+    return "curated" if _CURATED.match(ref) else "other"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A `ref` is `memory/<path>`, or `projects/<path>` for the folder beside a managed space's memory."""
+
+    shared: bool
+    root: Path
+    space: str
+    memory: Path
+    state_root: Path
+    zone: tzinfo | None
+
+    @classmethod
+    def managed(cls, settings: Settings, space: str) -> "Layout":
+        home = settings.memory_home
+        memory = (home / space / "memory").resolve()
+        return cls(False, home, space, memory, _state_root(settings, memory), settings.memory_tz)
+
+    @classmethod
+    def shared_root(cls, settings: Settings, root: Path) -> "Layout":
+        space, memory = space_name(settings.memory_space or root.parent.name), root.resolve()
+        state_root = _state_root(settings, memory)
+        return cls(True, state_root, space, memory, state_root, settings.memory_tz)
+
+    @cached_property
+    def state(self) -> Path:
+        """Our index and runtime state. Keyed by the real path, since two stores may share a name."""
+        return self.state_root / f"{slug(self.memory.parent.name, 40)}-{sha256(str(self.memory))[:12]}"
+
+    @cached_property
+    def base(self) -> Path:
+        return self.state if self.shared else (self.root / self.space).resolve()
+
+    @cached_property
+    def trees(self) -> dict[str, str]:
+        """The folder behind each first part of a ref."""
+        beside = {} if self.shared else {"projects": str(self.base / "projects")}
+        return {"memory": str(self.memory), **beside}
+
+    @cached_property
+    def _bookkeeping(self) -> Path:
+        return self.memory / "_mcp" if self.shared else self.base
+
+    @property
+    def checkpoints(self) -> Path:
+        return confined(self._bookkeeping / "checkpoints" / "artifacts")
+
+    @property
+    def history(self) -> Path:
+        return confined(self._bookkeeping / "history" / "promoted-candidates")
+
+    @property
+    def events(self) -> str:
+        return EVENT_FOLDERS[self.shared]
+
+    def candidates(self, actor: str) -> str:
+        return f"memory/_mcp/candidates/{actor}" if self.shared else "memory/candidate/inbox"
+
+    def promoted(self, scope: str) -> str:
+        return "memory/_mcp/promoted" if self.shared else f"memory/scopes/{scope}"
+
+    def journal(self, day: str) -> str:
+        return f"memory/_mcp/journal/{day}.md" if self.shared else f"memory/journal/{day}.md"
+
+    def locks(self) -> list[Path]:
+        """Both layouts' locks wherever both may be in use, always in the same order."""
+        inner = confined(self.memory / "_mcp") / ".lock"
+        if not self.shared:
+            return [self.base / ".lock", inner]
+        is_managed_too = self.memory.name == "memory" and (self.memory / "_events").is_dir()
+        return [self.memory.parent / ".lock", inner] if is_managed_too else [inner]
+
+    def filename(self, ref: str) -> str:
+        tree, slash, rest = ref.partition("/")
+        return self.trees[tree] + slash + rest
+
+    def path(self, ref: str) -> Path:
+        return confined(self.filename(ref))
+
+    def ref_of(self, path: str | Path) -> str | None:
+        name = str(path)
+        for tree, folder in self.trees.items():
+            if name == folder or name.startswith(folder + os.sep):
+                return tree + name[len(folder) :].replace(os.sep, "/")
+        return None
+
+    def normalise(self, given: str) -> str:
+        """A reference as people and other programs write it, as a ref."""
+        text = posixpath.normpath((self.ref_of(given) or given).strip().replace("\\", "/").lstrip("/"))
+        if text.split("/")[0] == ".." or "\0" in text:
+            raise _outside()
+        if text.startswith(f"{self.space}/") and not os.path.lexists(self.filename(f"memory/{text}")):
+            text = text if self.space == "memory" else text.removeprefix(f"{self.space}/")
+        tree = text.split("/")[0]
+        if tree == "memory" or (tree in self.trees and os.path.isfile(self.filename(text))):
+            return text
+        return f"memory/{text}"
+
+
+def confined(path: str | Path) -> Path:
+    """The store's folders are real paths, so any difference is a symlink on the way."""
+    if os.path.normcase(os.path.realpath(path)) != os.path.normcase(path):
+        raise _outside()
+    return Path(path)
+
+
+def _outside() -> Refusal:
+    return Refusal("path_outside_memory_workspace", "use a path inside the memory folder, with no symlink.")
+
+
+def _state_root(settings: Settings, memory: Path) -> Path:
+    root = (settings.memory_state_root or settings.memory_home / ".state" / RUNTIME).resolve()
+    if root.is_relative_to(memory):
+        raise Refusal("invalid_setting", f"stateRoot {root} is inside the memory folder. Set it elsewhere.")
+    return root

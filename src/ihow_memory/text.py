@@ -1,0 +1,35 @@
+"""Small operations on text that every layer needs."""
+
+import hashlib
+import json
+import re
+
+# Terminal escapes, and the invisible marks that reorder or hide what a reader sees.
+_CONTROLS = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
+)
+
+
+def sha256(data: str | bytes) -> str:
+    return hashlib.sha256(data.encode(errors="replace") if isinstance(data, str) else data).hexdigest()
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub("", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clip(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def to_json(value: object, *, sort_keys: bool = False) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys)
+
+
+def present(**fields: object) -> dict[str, object]:
+    """The fields that have a value: the shared formats omit a key rather than hold null."""
+    return {name: value for name, value in fields.items() if value is not None}
