@@ -1,0 +1,178 @@
+"""One store's index: always as fresh as the files, and rebuilt whenever it cannot be trusted."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import islice
+from typing import TypeVar
+
+from ..errors import Refusal
+from ..store import events
+from ..store.layout import Layout, is_skipped
+from . import catalogue
+from .catalogue import Entry
+from .database import Database, discard
+from .replay import RecentLogs, Replay
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+_BATCH = 400  # files in a transaction; queries and other processes get their turn between batches
+
+
+class Index:
+    def __init__(self, layout: Layout, *, watch: bool, progress: Progress | None = None) -> None:
+        self.layout, self.file = layout, layout.state / "notes.sqlite"
+        self.in_memory_because: str | None = None
+        self._progress = progress
+        self._db: Database | None = None
+        self._mutex, self._scanning = threading.RLock(), threading.RLock()
+        self._scanned, self._watching = threading.Event(), threading.Event()
+        self._recent, self._seen_logs = RecentLogs(layout), dict[str, str | None]()
+        if watch:
+            from .watcher import follow
+
+            threading.Thread(target=follow, args=(self, self._watching), daemon=True).start()
+        else:
+            self._watching.set()
+
+    def query(self, ask: Callable[[Database], T], patience: float | None = None) -> T:
+        """With `patience`, wait at most that long for a first scan, then answer from what is indexed."""
+
+        def fresh_answer(db: Database) -> T:
+            if patience is None:
+                self._scan_once(db)
+            elif not self._scanned.is_set():
+                if not self._scanning_elsewhere():
+                    threading.Thread(target=self.catch_up, daemon=True).start()
+                self._scanned.wait(patience)
+            with self._mutex:
+                if (stamps := self._recent.stamps()) != self._seen_logs:
+                    self._replay(db, stamps)
+                    self._seen_logs = stamps
+                with db.transaction("DEFERRED"):
+                    return ask(db)
+
+        return self._recovering(fresh_answer)
+
+    def select(self, where: str, *values: object, patience: float | None = None) -> list[Entry]:
+        return self.query(lambda db: catalogue.select(db, self.layout, where, *values), patience)
+
+    def catch_up(self) -> None:
+        self.query(lambda db: None)
+
+    def refresh(self, refs: Iterable[str]) -> None:
+        """Take in changes to these files, logs and folders."""
+        changed = list(refs)
+
+        def take_in(db: Database) -> None:
+            self._replay(db, [ref for ref in changed if ref.endswith(".ndjson") and "/_events/" in ref])
+            self._sync(db, self._stale(db, changed))
+            for ref in changed:
+                if not is_skipped(f"{ref}/") and not catalogue.regular_file(self.layout, ref):
+                    self._scan_folder(db, ref)
+
+        self._recovering(take_in)
+
+    def rescan(self) -> None:
+        self._recovering(self._scan)
+
+    def rebuild(self) -> None:
+        with self._mutex:
+            self._close()
+            discard(self.file)
+        self.catch_up()
+
+    def _scanning_elsewhere(self) -> bool:
+        if is_free := self._scanning.acquire(blocking=False):
+            self._scanning.release()
+        return not is_free
+
+    def _recovering(self, work: Callable[[Database], T]) -> T:
+        """A broken index is thrown away. If the next one breaks too, as on a full disk, keep it in memory."""
+        for attempt in range(4):
+            db = None
+            try:
+                with self._mutex:
+                    if self._db and self._db.was_replaced():
+                        self._close()
+                    db = self._db = self._db or Database(None if self.in_memory_because else self.file)
+                return work(db)
+            except (sqlite3.Error, OSError) as error:
+                failure = error
+                with self._mutex, suppress(OSError):
+                    if db is None or db is self._db:  # else another thread has already recovered
+                        self._close()
+                        if attempt:
+                            self.in_memory_because = str(error)
+                        elif getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                            discard(self.file)
+        raise Refusal("index_unavailable", f"{failure}. The notes are safe; try again.")
+
+    def _close(self) -> None:
+        if self._db:
+            self._db.sql.close()
+        self._db, self._seen_logs = None, {}
+        self._scanned.clear()
+
+    def _scan_once(self, db: Database) -> None:
+        if not self._scanned.is_set():
+            self._watching.wait(2)  # so that no edit falls between the scan and the watch
+            with self._scanning:
+                if not self._scanned.is_set():
+                    self._scan(db)
+
+    def _scan(self, db: Database) -> None:
+        with self._scanning:
+            self._replay_all(db)
+            for tree in self.layout.trees:
+                self._scan_folder(db, tree)
+            with self._mutex:
+                if db is self._db:
+                    self._scanned.set()
+
+    def _replay_all(self, db: Database) -> None:
+        with self._mutex, db.transaction():
+            logs = {*events.logs(self.layout), *(log for (log,) in db.sql.execute("SELECT log FROM logs"))}
+            Replay(db, self.layout).run(sorted(logs), rulings_only=True)
+
+    def _replay(self, db: Database, logs: Iterable[str]) -> None:
+        with self._mutex:
+            if not self._scanned.is_set() and not db.sql.execute("SELECT 1 FROM logs").fetchone():
+                self._replay_all(db)  # the scan under way will read the files
+            # One transaction: a process that finds a log read must also find its notes.
+            with db.transaction():
+                mentioned = Replay(db, self.layout).run(logs, rulings_only=False)
+                stale = self._stale(db, mentioned)
+                catalogue.record(db, self.layout, (catalogue.read(self.layout, path) for path in stale))
+
+    def _stale(self, db: Database, refs: Iterable[str]) -> list[str]:
+        stale = []
+        for ref in refs:
+            with self._mutex, suppress(Refusal, UnicodeError):
+                if ref.endswith(".md") and not is_skipped(ref):
+                    known = db.sql.execute("SELECT stamp FROM files WHERE path = ?", (ref,)).fetchone()
+                    if (known and known[0]) != catalogue.current_stamp(self.layout, ref):
+                        self.layout.path(ref.rpartition("/")[0])  # refuses a symlinked folder
+                        stale.append(ref)
+        return stale
+
+    def _scan_folder(self, db: Database, folder: str) -> None:
+        with self._mutex:
+            under = "SELECT path, stamp FROM files WHERE path > ? AND path < ?"
+            known = dict(db.sql.execute(under, (f"{folder}/", f"{folder}0")))  # "0" sorts next after "/"
+        stale = []
+        with suppress(Refusal):
+            self.layout.path(folder)
+            for path in catalogue.walk(self.layout, folder):
+                if path not in known or known.pop(path) != catalogue.current_stamp(self.layout, path):
+                    stale.append(path)
+        self._sync(db, [*known, *sorted(stale, reverse=True)])  # what is gone, then the newest
+
+    def _sync(self, db: Database, paths: list[str]) -> None:
+        pending, done = iter(paths), 0
+        while readings := [catalogue.read(self.layout, path) for path in islice(pending, _BATCH)]:
+            with self._mutex, db.transaction():
+                catalogue.record(db, self.layout, readings)
+            if self._progress:
+                self._progress(done := done + len(readings), len(paths))

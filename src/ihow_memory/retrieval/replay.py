@@ -1,0 +1,125 @@
+"""Reading the event logs into the index, each line once."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from ..errors import Refusal
+from ..governance import rulings
+from ..store import events
+from ..store.files import stamp
+from ..store.layout import EVENT_FOLDERS, Layout, kind_of
+from . import catalogue
+from .database import Database
+
+
+class Replay:
+    """One pass over some logs, inside the caller's transaction."""
+
+    def __init__(self, db: Database, layout: Layout) -> None:
+        self._db, self._layout = db, layout
+        self._paths: list[str] = []
+        self._keys: list[str] = []
+
+    def run(self, logs: Iterable[str], *, rulings_only: bool) -> set[str]:
+        """Returns the files that the new events mention, unless `rulings_only`."""
+        mentioned: set[str] = set()
+        for log in logs:
+            with suppress(OSError):  # an unreadable log is tried again, and reported by the health check
+                self._read(log, None if rulings_only else mentioned)
+        catalogue.rejudge(self._db, self._layout, self._paths, self._keys)
+        return mentioned
+
+    def _read(self, log: str, mentioned: set[str] | None) -> None:
+        sql, status = self._db.sql, catalogue.regular_file(self._layout, log)
+        known = sql.execute("SELECT inode, stamp, read_to FROM logs WHERE log = ?", (log,)).fetchone()
+        if known and status and known[1] == stamp(status):
+            return
+        has_grown = known and status and known[0] == str(status.st_ino) and known[2] < status.st_size
+        read_to = known[2] if has_grown else 0
+        if known and not has_grown:  # deleted or rewritten, as by a git checkout of the store
+            for path, key in sql.execute("SELECT path, key FROM rulings WHERE log = ?", (log,)).fetchall():
+                self._paths.append(path)
+                self._keys.append(key)
+            sql.execute("DELETE FROM rulings WHERE log = ?", (log,))
+            sql.execute("DELETE FROM logs WHERE log = ?", (log,))
+        if not status:
+            return
+        for position, line in events.lines(self._layout, log, read_to):
+            if line.endswith(b"\n"):
+                read_to = position + len(line)
+            may_rule = rulings.MAY_RULE.search(line)
+            if (may_rule or mentioned is not None) and (event := events.parse(line)):
+                paths = self._paths_in(event)
+                if mentioned is not None:
+                    mentioned.update(paths)
+                if may_rule and paths:
+                    self._keep(log, position, event, paths[0])
+        sql.execute(
+            "REPLACE INTO logs VALUES (?, ?, ?, ?)", (log, str(status.st_ino), stamp(status), read_to)
+        )
+
+    def _paths_in(self, event: events.Event) -> list[str]:
+        paths = []
+        for name in ("path", "targetPath", "candidatePath"):
+            with suppress(Refusal, UnicodeError):
+                if isinstance(path := event.get(name), str) and path.encode():
+                    paths.append(self._layout.normalise(path))
+        return paths
+
+    def _keep(self, log: str, position: int, event: events.Event, path: str) -> None:
+        for ruling in rulings.rulings_of(event, path):
+            keys = self._keys_then(ruling) if ruling.whole_file and not ruling.key else []
+            for key in keys or [ruling.key]:
+                row = (log, position, *ruling._replace(key=key))
+                self._db.sql.execute("INSERT OR IGNORE INTO rulings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+                self._keys.append(key)
+            self._paths.append(path)
+
+    def _keys_then(self, ruling: rulings.Ruling) -> list[str]:
+        """iHow Memory rules on a path alone. To follow a rename we need the notes that were there."""
+        held = (
+            catalogue.select(self._db, self._layout, "path = ?", ruling.path)
+            or catalogue.read(self._layout, ruling.path).notes
+        )
+        if kind_of(ruling.path) == "journal":
+            return [note.key for note in held if note.at <= ruling.at]
+        return [note.key for note in held] or self._promoted.get(ruling.path, [])
+
+    @cached_property
+    def _promoted(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for event in events.newest_first(self._layout, '"targetPath"'):
+            found.setdefault(str(event.get("targetPath")), []).append(
+                str(event["metadata"].get("candidateId"))
+            )
+        return found
+
+
+class RecentLogs:
+    """Notices another writer for the price of a few stat calls, however many logs there are."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._listings: dict[str, tuple[int, list[str]]] = {}
+
+    def stamps(self) -> dict[str, str | None]:
+        return {
+            log: catalogue.current_stamp(self._layout, log)
+            for folder in EVENT_FOLDERS
+            for log in self._newest_in(folder)
+        }
+
+    def _newest_in(self, folder: str) -> list[str]:
+        try:
+            changed = os.stat(self._layout.filename(folder)).st_mtime_ns
+        except OSError:
+            return []
+        listed, logs = self._listings.get(folder, (0, []))
+        if listed != changed:
+            logs = events.logs_in(self._layout, folder)[-3:]  # writers may be in different time zones
+            # A folder changed within the clock's last tick can change again under the same time.
+            self._listings[folder] = (changed if time.time_ns() - changed > 2e9 else 0, logs)
+        return logs
