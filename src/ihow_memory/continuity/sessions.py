@@ -1,0 +1,75 @@
+"""Our own record of a project's sessions, in the state root: each one's work, and what it was shown."""
+
+import os
+import threading
+from collections import defaultdict
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from ..store.files import write_text
+from ..store.layout import Layout
+from ..text import sha256
+from .work import Work
+
+Record = TypeVar("Record", bound=BaseModel)
+_KEPT_WORK, _KEPT_CONTEXTS = 40, 500
+_saving: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+
+
+class Shown(BaseModel, defer_build=True):
+    turn: int
+    text_hash: str
+    ref: str
+    why: str
+    is_in_view: bool = True  # until a compaction
+
+
+class Context(BaseModel, defer_build=True):
+    """What the model of one session has been given."""
+
+    owed: list[str] = ["handoff", "brief"]
+    sent: dict[str, int] = {}  # the turn in which each of those went
+    shown: list[Shown] = []
+
+
+class Sessions:
+    def __init__(self, layout: Layout, project: Path) -> None:
+        self._folder = layout.state / "sessions" / sha256(os.path.realpath(project))[:16]
+        self.saving = _saving[
+            self._folder
+        ]  # held while anchors are taken, so that a handoff can wait for them
+
+    def work(self, session: str) -> Work | None:
+        return _load(self._folder / f"{session}.work.json", Work)
+
+    def all_work(self) -> list[Work]:
+        """Newest first."""
+        works = filter(None, (_load(path, Work) for path in self._folder.glob("*.work.json")))
+        return sorted(works, key=lambda work: work.saved_at, reverse=True)
+
+    def save_work(self, work: Work) -> None:
+        write_text(self._folder / f"{work.session}.work.json", work.model_dump_json(exclude_defaults=True))
+
+    def context(self, session: str) -> Context | None:
+        return _load(self._folder / f"{session}.context.json", Context)
+
+    def save_context(self, session: str, context: Context) -> None:
+        write_text(self._folder / f"{session}.context.json", context.model_dump_json(), durable=False)
+
+    def prune(self) -> None:
+        works = self.all_work()
+        newest_real = next((work for work in works if work.is_substantial), None)
+        for work in works[_KEPT_WORK:]:
+            if work is not newest_real:
+                (self._folder / f"{work.session}.work.json").unlink(missing_ok=True)
+        for path in sorted(self._folder.glob("*.context.json"), key=os.path.getmtime)[:-_KEPT_CONTEXTS]:
+            path.unlink(missing_ok=True)
+
+
+def _load(path: Path, model: type[Record]) -> Record | None:
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except (OSError, ValueError):
+        return None
