@@ -1,0 +1,24 @@
+"""The Core's entry point."""
+
+import gc
+import io
+import sys
+
+from .product import COMMAND
+
+
+def main() -> None:
+    gc.disable()  # imports make no garbage; a command that keeps running turns it on again
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding="utf-8", errors="surrogateescape" if stream is sys.stdin else "replace"
+            )
+    from .interfaces.cli import app
+
+    gc.freeze()
+    app(prog_name=COMMAND)
+
+
+if __name__ == "__main__":
+    main()

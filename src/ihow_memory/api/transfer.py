@@ -1,0 +1,151 @@
+"""Bringing notes in from other tools, and writing the live ones out as a plain vault."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import Refusal
+from ..governance.secrets import redact
+from ..retrieval.catalogue import Lane
+from ..store import notes
+from ..store.files import read_text, write_text
+from ..store.front_matter import FrontMatter, field_lines
+from ..text import clip, one_line, present, printable
+from .memory import Memory, Result
+from .saving import Draft, save_once
+
+_GRAPH_BYTES = 64 * 2**20
+_INDEX_LINE = re.compile(r"(?:#.*|[-*] \[.*\]\(.*\.md\).*)?")
+
+
+class _Item(NamedTuple):
+    origin: str
+    title: str = ""
+    text: str = ""
+    visibility: str = "project"
+    fault: str = ""
+
+
+def import_notes(
+    memory: Memory, source: Path, *, preview: bool, progress: Callable[[int, int], None] | None = None
+) -> Result:
+    """Imported notes are unverified, whatever they claim. One already here, even forgotten, is left."""
+    source = source.expanduser().resolve()
+    if not source.exists():
+        raise Refusal("import_source_not_found", f"{source} does not exist.")
+    if source.is_relative_to(memory.layout.memory):
+        raise Refusal("import_source_is_memory", "that is this project's memory already.")
+    is_graph = source.is_file() and source.suffix.lower() in (".jsonl", ".json")
+    items = list(_graph(source) if is_graph else _markdown(source, memory.layout.memory))
+    report, seen = [], set()
+    for done, item in enumerate(items, 1):
+        row = {"origin": redact(item.origin), "title": redact(clip(one_line(item.title), 200))}
+        try:
+            if item.fault:
+                raise Refusal("unreadable", item.fault)
+            metadata = present(
+                imported_from=row["origin"],
+                visibility=None if item.visibility == "project" else item.visibility,
+            )
+            draft = Draft.of(item.text, item.title[:200], "import", metadata)
+            tier, text_hash = draft.automatic_tier(), notes.fingerprint(draft.text)
+            where = ("body_hash = ? AND title IN (?, '')", notes.fingerprint(draft.body), draft.title)
+            if text_hash in seen or any(index.select(*where) for index in memory.indexes):
+                row["status"] = "duplicate"
+            else:
+                row["status"] = "flagged" if tier.flag_reason else "new"
+                if not preview:
+                    row["path"] = save_once(memory, memory.layout, draft, tier)["path"]
+            seen.add(text_hash)
+        except Refusal as refusal:
+            row |= {"status": "refused", "reason": str(refusal)}
+        report.append(row)
+        if progress:
+            progress(done, len(items))
+    return {"preview": preview, "counts": dict(Counter(row["status"] for row in report)), "items": report}
+
+
+def _markdown(source: Path, own: Path) -> Iterator[_Item]:
+    files = [source] if source.is_file() else []
+    for parent, folders, names in os.walk(source):
+        folders[:] = sorted(name for name in folders if name[0] != "." and Path(parent, name) != own)
+        files += (
+            Path(parent, n) for n in sorted(names) if n[0] != "." and n.lower().endswith((".md", ".markdown"))
+        )
+    for file in (file for file in files if not file.is_symlink()):
+        origin = (
+            (file.relative_to(source).as_posix() if file != source else file.name)
+            .encode(errors="replace")
+            .decode()
+        )
+        try:
+            text = read_text(file)
+        except (OSError, Refusal) as error:
+            yield _Item(origin, fault=getattr(error, "strerror", None) or str(error))
+            continue
+        if file.name == "MEMORY.md" and all(_INDEX_LINE.fullmatch(line.strip()) for line in text.split("\n")):
+            continue  # Claude Code's list of links to the files beside it
+        fields = FrontMatter(text)
+        for note in notes.parse(f"import/{origin}", text, 0):
+            is_named = note.key != fields.get("candidate_id") and not fields.get("standing")
+            name = fields.get("title") or fields.get("name") or (Path(origin).stem if is_named else "")
+            yield _Item(origin, note.section.title or name, note.section.body, note.visibility)
+
+
+def _graph(source: Path) -> Iterator[_Item]:
+    """server-memory's file: a note for each observation and each relation."""
+    for number, line in enumerate(read_text(source, _GRAPH_BYTES).split("\n"), 1):
+        origin = f"{source.name}:{number}"
+        try:
+            yield from _graph_items(origin, json.loads(line)) if line.strip() else ()
+        except (ValueError, LookupError, TypeError, RecursionError):
+            yield _Item(origin, fault="the line is not an entity or a relation of server-memory.")
+
+
+def _graph_items(origin: str, record: dict[str, Any]) -> list[_Item]:
+    if record["type"] == "relation":
+        return [
+            _Item(origin, text=f"{record['from']} {record['relationType']} {record['to']}".replace("_", " "))
+        ]
+    name, kind, facts = record["name"], record["entityType"], record["observations"]
+    if not isinstance(facts, list):
+        raise TypeError
+    return [_Item(origin, f"{name} ({kind})", str(fact)) for fact in facts] or [
+        _Item(origin, text=f"{name} ({kind})")
+    ]
+
+
+def export_notes(memory: Memory, folder: Path, progress: Callable[[int, int], None] | None = None) -> Result:
+    folder = folder.expanduser().resolve()
+    if any(folder.is_relative_to(index.layout.memory) for index in memory.indexes):
+        raise Refusal("export_target_is_memory", "choose a folder outside the memory folder.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise Refusal("export_target_not_empty", f"{folder} is in use. Choose a new or empty folder.")
+    where = ("lane IN (?, ?) ORDER BY at, path, line", Lane.RECALL, Lane.SEARCH)
+    entries = [entry for index in memory.indexes for entry in index.select(*where)]
+    names: set[str] = set()
+    for done, entry in enumerate(entries, 1):
+        name = (
+            one_line(re.sub(r"[^\w+-]", " ", printable(entry.title or entry.body[:60])))[:60].strip()
+            or "note"
+        )
+        while name.casefold() in names:
+            name = f"{name} {done}"
+        names.add(name.casefold())
+        fields = present(
+            created=entry.at,
+            standing=entry.standing,
+            reviewed=False if entry.automatic else None,  # in case the vault becomes a memory root
+            visibility=None if entry.visibility == "project" else entry.visibility,
+        )
+        heading = f"# {entry.title}\n\n" if entry.title else ""
+        write_text(
+            folder / f"{name}.md", f"---\n{field_lines(fields)}---\n\n{heading}{entry.body}\n", durable=False
+        )
+        if progress:
+            progress(done, len(entries))
+    return {"status": "exported", "folder": str(folder), "notes": len(entries)}
