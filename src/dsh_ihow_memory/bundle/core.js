@@ -1,0 +1,193 @@
+// The Core as a child process, spoken to in MCP. It is restarted when it dies or hangs.
+import { spawn } from 'node:child_process'
+import { createInterface } from 'node:readline'
+import { fileURLToPath } from 'node:url'
+
+const LAUNCHER = fileURLToPath(new URL('../launcher.py', import.meta.url))
+const SLOW_START_MS = 8000 // calls made this soon after a start may wait out the rest of it
+const GIVE_UP_START_MS = 30_000
+const PING_MS = 2000
+const HEALTHY_MS = 30_000
+const MAX_BACKOFF_MS = 60_000
+
+/**
+ * @typedef {{ session: string, workspace?: string, typed?: string }} Caller
+ * @typedef {{ resolve: (result: any) => void, reject: (error: Error) => void }} Waiter
+ */
+
+/**
+ * @template T
+ * @param {Promise<T>} promise
+ * @param {number} ms
+ * @returns {Promise<T>}
+ */
+export function within(promise, ms) {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`memory_timeout: no answer in ${Math.round(ms)} ms`)), ms)
+    promise.then(resolve, reject).finally(() => clearTimeout(timer))
+  })
+}
+
+/** One run of the Core. */
+class Connection {
+  /** @type {Map<number, Waiter>} */
+  #waiting = new Map()
+  #nextId = 1
+  #lastWords = ''
+  /** @type {Error | undefined} */
+  failure
+  startedAt = Date.now()
+  isReady = false
+
+  /**
+   * @param {string} python
+   * @param {NodeJS.ProcessEnv} env
+   * @param {(failure: Error) => void} onEnd
+   */
+  constructor(python, env, onEnd) {
+    // Its own process group: a terminal's Ctrl-C must not end it before the last writes drain.
+    this.child = spawn(python, ['-I', LAUNCHER, 'serve', '--host'], { env, detached: true, windowsHide: true })
+    /** @param {string} cause */
+    const end = (cause) => {
+      if (this.failure) return
+      this.failure = new Error(`memory_unavailable: ${cause}`)
+      for (const waiter of this.#waiting.values()) waiter.reject(this.failure)
+      onEnd(this.failure)
+    }
+    this.child.on('error', (error) => end(`${error.message}. Run \`dsh-ihow-memory doctor\`.`))
+    this.child.on('close', (code, signal) => end(this.#lastWords || `the Core ended (${signal ?? code})`))
+    this.child.stdin.on('error', () => {}) // 'close' reports it
+    createInterface(this.child.stdout).on('line', (line) => this.#hear(line))
+    createInterface(this.child.stderr).on('line', (line) => {
+      if (line.trim() && !this.isReady) this.#lastWords = line.slice(0, 600)
+    })
+    const clientInfo = { name: 'dsh-ihow-memory', version: '1' }
+    const hello = this.request('initialize', { protocolVersion: '2025-11-25', capabilities: {}, clientInfo })
+    this.ready = within(hello, GIVE_UP_START_MS).then(() => {
+      this.#send({ method: 'notifications/initialized' })
+      this.isReady = true
+    })
+    this.ready.catch(() => this.kill())
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} params
+   * @returns {Promise<any>}
+   */
+  request(method, params) {
+    return new Promise((resolve, reject) => {
+      if (this.failure) throw this.failure
+      const id = this.#nextId++
+      this.#waiting.set(id, { resolve, reject })
+      this.#send({ id, method, params })
+    })
+  }
+
+  kill() {
+    this.child.kill('SIGKILL')
+  }
+
+  /** @param {object} message */
+  #send(message) {
+    // Half of a surrogate pair would make the whole line unreadable.
+    const line = JSON.stringify({ jsonrpc: '2.0', ...message }, (_, value) =>
+      typeof value === 'string' ? value.toWellFormed() : value,
+    )
+    this.child.stdin.write(`${line}\n`)
+  }
+
+  /** @param {string} line */
+  #hear(line) {
+    try {
+      const { id, result, error } = JSON.parse(line)
+      const waiter = this.#waiting.get(id)
+      this.#waiting.delete(id)
+      if (result) waiter?.resolve(result)
+      else waiter?.reject(new Error(`memory_unavailable: ${error?.message}`))
+    } catch {
+      // Not protocol. If it stood for an answer, that call times out.
+    }
+  }
+}
+
+export class Core {
+  #python
+  #env
+  #report
+  #connection
+  #failures = 0
+  #isClosed = false
+  /** @type {NodeJS.Timeout | undefined} */
+  #restart
+  #killOnExit = () => this.#connection.kill()
+
+  /**
+   * @param {string} python
+   * @param {NodeJS.ProcessEnv} env
+   * @param {(problem: Error) => void} report
+   */
+  constructor(python, env, report) {
+    this.#python = python
+    this.#env = env
+    this.#report = report
+    this.#connection = this.#start()
+    process.on('exit', this.#killOnExit)
+  }
+
+  /**
+   * A tool or a host call. Throws with the Core's own message if it fails.
+   * @param {string} name
+   * @param {object} args
+   * @param {Caller} caller
+   * @param {number} ms
+   * @returns {Promise<string>}
+   */
+  async call(name, args, caller, ms) {
+    if (this.#connection.failure && this.#failures <= 1 && !this.#isClosed) this.#connection = this.#start()
+    const connection = this.#connection
+    const startMs = connection.isReady ? 0 : connection.startedAt + SLOW_START_MS - Date.now()
+    const params = { name, arguments: args, _meta: { 'ihow-memory/caller': caller } }
+    const answer = connection.ready.then(() => connection.request('tools/call', params))
+    const result = await within(answer, Math.max(ms, startMs)).catch((error) => {
+      // Slow is not hung: one workspace may be waiting for a lock while the others are served.
+      if (connection.isReady) within(connection.request('ping', {}), PING_MS).catch(() => connection.kill())
+      throw error
+    })
+    const text = result.content?.[0]?.text
+    if (typeof text !== 'string') throw new Error('memory_unavailable: the Core answered nonsense')
+    if (result.isError) throw new Error(text)
+    return text
+  }
+
+  /** Closing stdin cancels calls in flight, so await them first. */
+  async close() {
+    this.#isClosed = true
+    clearTimeout(this.#restart)
+    const { child, failure, isReady } = this.#connection
+    if (isReady && !failure) {
+      child.stdin.end()
+      await within(new Promise((resolve) => child.once('close', resolve)), 150).catch(() => {})
+    }
+    this.#connection.kill()
+    process.off('exit', this.#killOnExit)
+  }
+
+  #start() {
+    clearTimeout(this.#restart)
+    const startedAt = Date.now()
+    return new Connection(this.#python, this.#env, (failure) => {
+      if (this.#isClosed) return
+      this.#report(failure)
+      this.#failures = Date.now() - startedAt > HEALTHY_MS ? 1 : this.#failures + 1
+      const restart = () => {
+        try {
+          this.#connection = this.#start()
+        } catch (error) {
+          this.#report(/** @type {Error} */ (error)) // an exception in a timer would end the host
+        }
+      }
+      this.#restart = setTimeout(restart, Math.min(100 * 2 ** this.#failures, MAX_BACKOFF_MS)).unref()
+    })
+  }
+}

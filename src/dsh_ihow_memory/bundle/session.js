@@ -1,0 +1,138 @@
+// One DSH session: its events, gathered into the host-neutral calls that the Core takes.
+const PROMPT_MS = 4000
+const SAVE_MS = 15_000
+const MAX_INJECTED = 12_000 // the Core's limit in code points, as UTF-16 units
+
+/**
+ * @typedef {{ type: string, text?: string }} Block
+ * @typedef {{ content: Block[], source?: { kind: string } }} Message
+ * @typedef {{ id: string, session: { header: { cwd?: string, origin?: string, version: number } } }} Agent
+ * @typedef {{ prompt: string, answer: string, files: string[], toolCalls: number, todos?: object[] }} Turn
+ */
+
+/** @param {Block[]} blocks */
+const textOf = (blocks) =>
+  blocks
+    .filter((block) => block.type === 'text')
+    .map((block) => block.text)
+    .join('\n\n')
+
+export class Session {
+  #core
+  #report
+  /** @type {Turn | undefined} */
+  #turn
+  /** @type {Map<string, string>} The file that each pending write or edit names. */
+  #edits = new Map()
+  /** @type {number[]} */
+  #missedTurns = []
+  /** @type {Promise<unknown> | undefined} Set from a compaction until the next step has heard of it. */
+  #compaction
+  /** @type {Promise<unknown>} Saves run in order, and no turn waits for them. */
+  #saves = Promise.resolve()
+  isResumed = false
+
+  /**
+   * @param {Agent} agent
+   * @param {import('./core.js').Core} core
+   * @param {(problem: unknown) => void} report
+   */
+  constructor(agent, core, report) {
+    this.#core = core
+    this.#report = report
+    this.caller = { session: agent.id, workspace: agent.session.header.cwd }
+    // A subagent's task looks like a user's message, but no user typed it.
+    this.isSubagent = agent.session.header.origin === 'subagent'
+  }
+
+  /** What the user has typed in the turn under way. */
+  get typed() {
+    return this.#turn?.prompt ?? ''
+  }
+
+  start() {
+    if (!this.isSubagent) this.#tell('host.session_start', {})
+  }
+
+  /**
+   * @param {Message[]} messages
+   * @param {number} turn
+   * @param {number} step
+   * @returns {Promise<string>} The text to put before the model, if any.
+   */
+  async beforeStep(messages, turn, step) {
+    if (this.isSubagent) return ''
+    const typed = textOf(messages.flatMap((message) => (message.source?.kind === 'user' ? message.content : [])))
+    if (step === 1 || !this.#turn) this.#turn = { prompt: '', answer: '', files: [], toolCalls: 0 }
+    this.#turn.prompt = [this.#turn.prompt, typed].filter(Boolean).join('\n\n')
+    const compaction = this.#compaction
+    if (!compaction && !(step === 1 && typed)) return ''
+    this.#compaction = undefined
+    await compaction
+    const args = {
+      text: step === 1 ? typed : '',
+      turn,
+      resumed: this.isResumed,
+      compacted: Boolean(compaction),
+      missedTurns: this.#missedTurns,
+    }
+    try {
+      const { text } = JSON.parse(await this.#core.call('host.prompt', args, this.caller, PROMPT_MS))
+      if (typeof text !== 'string' || text.length > MAX_INJECTED) throw new Error('the Core answered nonsense')
+      this.#missedTurns = []
+      return text
+    } catch (error) {
+      this.#missedTurns = [...this.#missedTurns.slice(-20), turn]
+      this.#report(error)
+      return ''
+    }
+  }
+
+  /** @param {{ type: string, data: any }} event */
+  hear({ type, data }) {
+    const turn = this.#turn
+    if (type === 'compaction/summary' && !this.isSubagent) {
+      const facts = { event: type, eventCount: data.shadowedSeqs?.length }
+      this.#compaction = this.#tell('host.compacted', facts, PROMPT_MS / 2)
+    }
+    if (!turn) return
+    if (type === 'assistant/message') turn.answer = textOf(data.message.content) || turn.answer
+    else if (type === 'todo/write') turn.todos = data.todos
+    else if (type === 'tool/call' && !data.name.startsWith('mcp__ihow-memory__')) {
+      turn.toolCalls++
+      if (data.name === 'write' || data.name === 'edit') this.#edits.set(data.callId, data.arguments)
+    } else if (type === 'tool/result') {
+      const { callId } = data.message.source
+      const edit = this.#edits.get(callId)
+      this.#edits.delete(callId)
+      if (edit && !data.error) turn.files.push(data.meta?.path ?? JSON.parse(edit).file_path)
+    } else if (type === 'turn/end') {
+      this.#turn = undefined
+      this.#save('host.turn_end', { turn: { ...turn, outcome: data.reason.kind } })
+    }
+  }
+
+  /** @param {string} event */
+  end(event) {
+    const turn = this.#turn
+    this.#turn = undefined
+    return this.isSubagent ? this.#saves : this.#save('host.session_end', { event, turn })
+  }
+
+  /**
+   * @param {string} name
+   * @param {object} args
+   */
+  #save(name, args) {
+    this.#saves = this.#saves.then(() => this.#tell(name, args))
+    return this.#saves
+  }
+
+  /**
+   * @param {string} name
+   * @param {object} args
+   */
+  #tell(name, args, ms = SAVE_MS) {
+    return this.#core.call(name, args, this.caller, ms).catch(this.#report)
+  }
+}
