@@ -92,7 +92,7 @@ def install(profiles: Profiles, dsh: DshPath = None, as_json: AsJson = False) ->
     chosen = [Profile.named(name) for name in profiles]
     # The dsh that comes from PyPI has no default home.
     home = "" if os.environ.get("DSH_HOME") else f"DSH_HOME={chosen[0].home} "
-    closing = f"Memory is on from DSH's next start: {home}dsh --profile {chosen[0].name}"
+    closing = f"Now start DSH, or restart it: {home}dsh --profile {chosen[0].name}"
     _report((installer.install(profile, dsh) for profile in chosen), as_json, closing)
 
 

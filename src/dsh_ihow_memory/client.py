@@ -24,10 +24,9 @@ def ask(command: str, env: dict[str, str]) -> Any:
     result = subprocess.run(
         argv, env=os.environ | env, capture_output=True, encoding="utf-8", errors="replace"
     )
-    try:
-        return json.loads(result.stdout)
-    except ValueError:
-        raise Refusal(_last_line(result.stderr)) from None
+    if result.returncode:
+        raise Refusal(_last_line(result.stderr))
+    return json.loads(result.stdout)
 
 
 def call_tools(scratch: Path, calls: list[Call]) -> list[Any]:

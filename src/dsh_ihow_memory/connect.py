@@ -1,6 +1,7 @@
 """The MCP configuration that gives another client the memory that DSH uses for this project."""
 
 import json
+import os
 from enum import StrEnum
 from typing import Any
 
@@ -35,9 +36,14 @@ def _row_environment(profile: Profile | None) -> dict[str, str]:
 
 def configuration(target: Client, profile: Profile | None) -> dict[str, Any]:
     """The store is spelt out in flags, so the client's own folder and environment cannot change it."""
-    workspace = client.ask("status", _row_environment(profile))["workspace"]
-    shared = workspace["mode"] == "existing-memory-root"
-    store = ["--memory-root", workspace["memoryRoot"]] if shared else ["--root", workspace["root"]]
+    env = _row_environment(profile)
+    workspace = client.ask("status", env)["workspace"]
+    store = ["--root", workspace["root"]]
+    if workspace["mode"] == "existing-memory-root":
+        # The home still holds the notes saved for every project.
+        home = json.loads(env.get("IHOW_MEMORY_ROW", "{}")).get("home") or os.environ.get("IHOW_MEMORY_HOME")
+        store = ["--root", os.path.abspath(os.path.expanduser(home))] if home else []
+        store += ["--memory-root", workspace["memoryRoot"]]
     store += ["--space", workspace["space"], "--state-root", workspace["stateRoot"]]
     program, *args = launcher.command("serve", *store, "--cwd", workspace["project"])
     server = {"command": program, "args": args}

@@ -139,7 +139,8 @@ def _round_trip() -> Check:
 def _store(env: dict[str, str], label: str) -> Iterator[Check]:
     try:
         for result in client.ask("check", env):
-            yield Check(label + result["check"], result["ok"], result["detail"], result["remedy"] or None)
+            detail, remedy = result["detail"] or "no fault in this folder's store", result["remedy"] or None
+            yield Check(label + result["check"], result["ok"], detail, remedy)
     except Refusal as refusal:
         remedy = f"correct that setting, in the environment or in row {shim.ROW_ID} of cordis.patch.yml"
         yield Check(f"{label}settings", False, refusal.fault, remedy)

@@ -112,6 +112,8 @@ def take_over(patches: list[Patch], first_install: bool) -> list[str]:
         if "id" not in row.fields:
             raise Refusal(f"an iHow row in {row.sources[0][0].path} has no id", "give it one")
     messages = _free_the_id(found, patches)
+    if not ours.enabled:  # the user's choice, so the other rows go on serving
+        return [*messages, f"Row {ROW_ID} is disabled in cordis.patch.yml; the plugin is off while it is."]
     replaced = [row for row in found if row.enabled]
     if first_install:  # a home row that an install in another profile disabled served this one too
         replaced += [

@@ -99,6 +99,12 @@ def test_other_rows_are_left_alone(user):
     assert path.read_bytes() == before
 
 
+def test_a_disabled_plugin_takes_nothing_over(user):
+    user.patch("web", [{"id": "ihow-memory", "disabled": True}, mcp_row()])
+    assert "the plugin is off" in user.cli("install", "--profile", "web").stdout
+    assert "disabled" not in composed(user)["old"]
+
+
 def test_a_home_row_serves_each_profile_and_existing_settings_win(user):
     user.patch(None, [mcp_row(env={"MEMORY_ROOT": "/m", "IHOW_AUTO_PROMOTE": "0"})])
     user.patch("headless", [{"id": "ihow-memory", "config": {"memoryRoot": "/mine"}}])
