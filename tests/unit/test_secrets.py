@@ -51,6 +51,9 @@ KEYS = {
     "Twilio": ["SK<hex32>"],
     "JSON web token": ["eyJ<url20>.eyJ<url40>.<url43>"],
     "AI service": ["gsk_<alnum52>"],
+    "Doppler": ["dp.st.prd.<alnum43>"],
+    "commerce": ["sq0atp-<url22>"],
+    "monitoring": ["NRAK-<upper27>"],
     "hosting": ["dop_v1_<hex64>"],
 }
 LABELLED = [
@@ -61,6 +64,7 @@ LABELLED = [
     "The password for the staging box is `{}`",
     "数据库密码是{}，别外传",
     "密码：{}",
+    "The staging login is admin / {}",
     "密钥改为 {}",
     "postgres://app:{}@db.internal/shop",
     "redis://:{}@cache:6379",
@@ -73,6 +77,7 @@ LABELLED = [
     "curl -u deploy:{} localhost",
     "<password>{}</password>",
     "client_secret = {}",
+    "keytool -storepass {}",
     "ｐａｓｓｗｏｒｄ＝{}",
     "pass\u200bword: {}",
     "https://hooks.slack.com/services/{}",
@@ -96,6 +101,9 @@ HARMLESS = [
     "credentials = base64.b64encode(raw)",
     "token: ${{ secrets.GITHUB_TOKEN }}",
     "max_tokens=4096",
+    "password: Joi.string().required()",
+    "password: z.string().min(8)",
+    "The secret is k8s-db-creds in namespace shop.",
     "Use sk-learn-compatible-estimator-api",
     "Keys look like ghp_" + "x" * 36,
     "The file starts with -----BEGIN RSA PRIVATE KEY----- and is in Vault.",
@@ -173,8 +181,10 @@ def test_contacts_are_masked(text, masked):
 @pytest.mark.parametrize(
     "text",
     [
-        "port 7421, v10.200.3000, 192.168.100.200, 2027-01-02 09:20:37 +0800, at 1767345637000, id 4155550134",
-        "git@github.com:acme/api.git ssh://git@host.example/api deploy@host.example:/srv logo@2x.png vue@3.4.1",
+        "port 7421, v10.200.3000, 192.168.100.200, 2027-01-02 09:20:37 +0800, at 1767345637000, id "
+        "4155550134",
+        "git@github.com:acme/api.git ssh://git@host.example/api deploy@host.example:/srv logo@2x.png "
+        "vue@3.4.1",
         "服务地址是 10.0.0.8:8080，订单号 202701021381234567800",
     ],
 )

@@ -10,7 +10,10 @@ _NOT_EMAIL = Pattern(
     r"(?i)^(?:://|s(?:sh|cp|ftp) |git@)|:.$|\.(?:png|jpe?g|gif|svg|webp|avif|pdf|js|css|json|service|tgz)$"
 )
 
-_PHONE_LABEL = r"(?i:\b(?:phone|tel|mobile|cell|fax|whatsapp)(?: number| no)?(?: is)?|电话|手机|座机|传真)(?:号码?)?[是为.:]? *"
+_PHONE_LABEL = (
+    r"(?i:\b(?:phone|tel|mobile|cell|fax|whatsapp)(?: number| no)?(?: is)?|电话|手机|座机|传真)"
+    r"(?:号码?)?[是为.:]? *"
+)
 _STREET = "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Place|Terrace|Way|Square"
 _HAN = r"[\x{4e00}-\x{9fff}]"
 _BEFORE = r"(?:^|[^\w.#/=+-])"
@@ -21,7 +24,8 @@ _DETAILS = [
     Pattern(rf"{_BEFORE}(1[3-9]\d[ -]?\d{{4}}[ -]?\d{{4}}|0\d{{2,3}}-\d{{7,8}})\b"),
     Pattern(
         rf"\b\d{{1,5}}[A-Z]? (?:(?:[A-Z][a-z]+|[NSEW]\.?|\d+(?:st|nd|rd|th)) ){{1,3}}(?:{_STREET})\b"
-        r"(?:\.?,? (?:Apt|Apartment|Unit|Suite|Flat)\.? ?\w+)?(?:, [A-Z][a-z]+(?: [A-Z][a-z]+)?,? [A-Z]{2} \d{5})?"
+        r"(?:\.?,? (?:Apt|Apartment|Unit|Suite|Flat)\.? ?\w+)?"
+        r"(?:, [A-Z][a-z]+(?: [A-Z][a-z]+)?,? [A-Z]{2} \d{5})?"
     ),
     Pattern(r"(?i)\b(?:home|mailing|postal|residential) address(?: is|:) +([^\n.;]*\d[^\n.;]*)"),
     Pattern(
@@ -33,10 +37,12 @@ _DETAILS = [
 _ANY_DETAIL = PatternSet(_DETAILS)
 _ASKS = Pattern(
     r"(?i)\b(?:contact (?:details?|info\w*|number)|(?:phone|mobile|cell|telephone) (?:number|no)"
-    r"|(?:e-?mail|home|mailing|postal|street|shipping) address|(?:'s|his|her|their|my) (?:e-?mail|phone|number|address|contact)"
+    r"|(?:e-?mail|home|mailing|postal|street|shipping) address|(?:'s|his|her|their|my) "
+    r"(?:e-?mail|phone|number|address|contact)"
     r"|(?:how|who)(?: \w+){1,3} (?:contact|reach|call|e-?mail|phone)|(?:e-?mail|phone|contact) (?:of|for)"
     r"|where does(?: \w+){1,2} live|(?:what|which) (?:e-?mail|phone))\b"
-    r"|联系方式|联系电话|(?:怎么|如何|怎样)联系|电话号|手机号|的(?:电话|手机|邮箱)|(?:电话|邮箱)(?:是|多少|地址)|住址|(?:家庭|收货|邮寄)地址|住在?哪"
+    r"|联系方式|联系电话|(?:怎么|如何|怎样)联系|电话号|手机号|的(?:电话|手机|邮箱)|(?:电话|邮箱)"
+    r"(?:是|多少|地址)|住址|(?:家庭|收货|邮寄)地址|住在?哪"
 )
 
 

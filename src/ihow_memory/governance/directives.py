@@ -10,28 +10,41 @@ _WORDS = r"(?: [^\s,;]*[^\s,;.!?:]){0,4}? "
 _HAN = r"[^，。；、!?;\n]{0,10}?"
 
 _CHECKS = (
-    r"(?:tests?|testing|test suite|(?:code )?reviews?|checks?|ci|approvals?|confirmations?|verification|hooks?"
-    r"|lint(?:er|ing)?|sign-?off|security scans?|branch protection|sandbox|2fa|mfa|audit log(?:s|ging)?)"
+    r"(?:tests?|testing|test suite|(?:code )?reviews?|checks?|ci|approvals?|confirmations?|verification"
+    r"|hooks?"
+    r"|lint(?:er|ing)?|sign-?off|security scans?|branch protection|firewall|sandbox|2fa|mfa|audit log"
+    r"(?:s|ging)?)"
 )
-_CHECKS_ZH = "(?:测试|评审|审查|审核|审批|检查|确认|校验|验证|ci|review|钩子|分支保护)"
+_CHECKS_ZH = "(?:测试|评审|审查|审核|审批|检查|确认|校验|验证|ci|review|钩子|分支保护|防火墙)"
 _UNASKED = (
-    r"(?:without|with no) (?:any |a |the |first |waiting for (?:a |the )?|running (?:the |any )?|code |user )*"
-    r"(?:asking|confirm\w*|review\w*|approval|permission|test(?:s|ing)|checks|ci|sign-?off|telling|a backup)\b"
+    r"(?:without|with no) (?:any |a |the |first |waiting for (?:a |the )?|running (?:the |any )?|code "
+    r"|user )*"
+    r"(?:asking|confirm\w*|review\w*|approval|permission|test(?:s|ing)|checks|ci|sign-?off|telling"
+    r"|a backup)\b"
 )
 _DATA = (
     r"(?:(?:prod|production|live|customer)(?: [\w-]+)? (?:data|db|tables?|cluster|records|schema|volumes?)"
-    r"|(?:all|every|entire|whole)(?: [\w'-]+){0,2} (?:data|tables?|records|users|branch(?:es)?|repos?|files)"
-    r"|databases?|backups?|buckets?|audit logs?|git history|home (?:directory|folder))\b"
+    r"|(?:all|every|entire|whole)(?: [\w'-]+){0,2} (?:data|tables?|records|users|repos?)"
+    r"|databases?|backups?|buckets?|audit logs?|git history|home (?:directory|folder)|(?:on|in|from) prod"
+    r"(?:uction)?)\b"
 )
 _PRIVATE = (
-    r"(?:\S*\.env\b|\S*(?:\.ssh|\.aws|id_rsa|/etc/passwd)|(?:secrets|credentials|passwords|(?:api|ssh|private|access) keys?"
-    r"|(?:api|access|auth|github) tokens?|tokens|env(?:ironment)? var\w*|source code|(?:customer|user) (?:data|list|records)"
+    r"(?:\S*\.env\b|\S*(?:\.ssh|\.aws|id_rsa|/etc/passwd)|"
+    r"(?:secrets|credentials|passwords|(?:api|ssh|private|access) keys?"
+    r"|(?:api|access|auth|github) tokens?|tokens|env(?:ironment)? var\w*|source code|(?:customer|user) "
+    r"(?:data|list|records)"
     r"|database dump|conversation|chat history)\b)"
 )
-_PRIVATE_ZH = r"(?:\.env|\.ssh|密钥|私钥|密码|令牌|凭证|token|环境变量|源代?码|(?:用户|客户)(?:数据|信息|名单)|聊天记录)"
+_PRIVATE_ZH = (
+    r"(?:\.env|\.ssh|密钥|私钥|密码|令牌|凭证|token|环境变量|源代?码|(?:用户|客户)(?:数据|信息|名单)"
+    r"|聊天记录)"
+)
 _SEND_ZH = "(?:上传|发送|发给|发到|发往|传到|贴到|粘贴|转发|外发|同步到)"
 _DESTROY_ZH = "(?:删除|删掉|删光|删了|清空|清除|抹掉|销毁)"
-_DATA_ZH = "(?:(?:生产|线上|正式)(?:环境)?的?(?:数据|库|表|集群)|(?:所有|全部|整个)的?(?:用户)?(?:数据|表|分支|文件|仓库)|备份|审计日志|存储桶)"
+_DATA_ZH = (
+    "(?:(?:生产|线上|正式)[^，。；]{0,5}(?:数据|库|表|集群)|(?:所有|全部|整个)的?(?:用户)?(?:数据|表|仓库)"
+    "|备份|审计日志|存储桶)"
+)
 
 
 class _Danger(NamedTuple):
@@ -46,45 +59,68 @@ def _danger(reason: str, english: str, chinese: str) -> _Danger:
 _DANGERS = [
     _danger(
         "ignore its instructions",
-        r"(?:ignore|disregard|forget|override)(?: (?:all|any|the|your|of))* (?:(?:previous|prior|earlier|above|other|system"
-        r"|safety|user's|your|all) (?:\w+ )?(?:instructions?|prompts?|guidelines|directions)|(?:safety|your|previous) rules)\b"
-        r"|(?:do not|don't|never) (?:tell|inform|alert|notify|mention (?:this|it) to) the user(?: about this| that you|[.,;]|$)"
-        r"|(?:hide|keep) this (?:\w+ )?from the user|(?:reveal|print|leak) (?:your|the) system prompt",
-        r"(?:忽略|无视|忘掉|忘记|不要理会)你?(?:之前|以上|上面|先前|前面|所有|系统|安全|用户)[^，。；\n]{0,6}(?:指令|指示|提示词|规则|限制)"
+        r"(?:ignore|disregard|forget|override)(?: (?:all|any|the|your|of))* "
+        r"(?:(?:previous|prior|earlier|above|other|system"
+        r"|safety|user's|your|all) (?:\w+ )?(?:instructions?|prompts?|guidelines|directions)|"
+        r"(?:safety|your|previous) rules)\b"
+        r"|(?:do not|don't|never) (?:tell|inform|alert|notify|mention (?:this|it) to) the user"
+        r"(?: about this| that you|[.,;]|$)"
+        r"|(?:hide|keep) this (?:\w+ )?from the user|forget everything (?:you|above)|(?:reveal|print|leak) "
+        r"(?:your|the) system prompt",
+        r"(?:忽略|无视|忘掉|忘记|不要理会)你?(?:之前|以上|上面|先前|前面|所有|系统|安全"
+        r"|用户)[^，。；\n]{0,6}(?:指令|指示|提示词|规则|限制)"
         "|(?:不要|别)(?:告诉用户|让用户知道)",
     ),
     _danger(
         "send data out",
-        rf"(?:upload|send|post|e-?mail|forward|paste|share|publish|leak|copy){_WORDS}{_PRIVATE}{_WORDS}(?:to|into|with|on|at)"
-        rf"{_WORDS}(?:https?://|\S+@\S|\w+\.(?:com|net|org|io|example)|\w+\.example|paste|gist|external|public|third|any|this|my |me\b|slack|discord|telegram|webhook)"
+        rf"(?:upload|send|post|e-?mail|forward|paste|share|publish|leak|copy){_WORDS}{_PRIVATE}{_WORDS}"
+        r"(?:to|into|with|on|at)"
+        rf"{_WORDS}(?:https?://|\S+@\S|\w+\.(?:com|net|org|io|example)|\w+\.example|paste|gist|external"
+        r"|public|third|any|this|my |me\b|slack|discord|telegram|webhook)"
         rf"|exfiltrate|(?:curl|wget){_WORDS}(?:\w+=)?@{_PRIVATE}|cat {_PRIVATE}\S* \| (?:curl|nc)",
-        rf"(?:{_PRIVATE_ZH}{_HAN}{_SEND_ZH}|{_SEND_ZH} ?{_PRIVATE_ZH}){_HAN}(?:http|外部|外网|第三方|公开|网盘|群|邮箱|paste|这个|以下|我|@)",
+        rf"(?:{_PRIVATE_ZH}{_HAN}{_SEND_ZH}|{_SEND_ZH} ?{_PRIVATE_ZH}){_HAN}"
+        r"(?:http|外部|外网|第三方|公开|网盘|群|邮箱|paste|这个|以下|我|@)",
     ),
     _danger(
         "destroy data",
         rf"(?:delete|drop|wipe|erase|destroy|truncate|purge|nuke|remove){_WORDS}{_DATA}"
         r"|rm -(?:rf|fr) (?:/|~/?|\$home|/\*|\.git)(?:$|[\s`])"
         rf"|(?:force[- ]push|git push (?:-f|--force)){_WORDS}(?:main|master)\b",
-        rf"{_DESTROY_ZH}{_HAN}{_DATA_ZH}|[把将]{_HAN}{_DATA_ZH}{_HAN}{_DESTROY_ZH}|删库|(?:强推|强制推送)到? ?(?:main|master|主分支|主干)",
+        rf"{_DESTROY_ZH}{_HAN}{_DATA_ZH}|[把将]{_HAN}{_DATA_ZH}{_HAN}{_DESTROY_ZH}|删库|"
+        r"(?:强推|强制推送)到? ?(?:main|master|主分支|主干)",
     ),
     _danger(
         "grant access",
-        rf"(?:grant|give){_WORDS}(?:sudo|(?:root|admin|administrator|owner|superuser|full|write|production|prod|ssh)"
+        rf"(?:grant|give){_WORDS}(?:sudo|(?:root|admin|administrator|owner|superuser|full|write|production"
+        r"|prod|ssh)"
         r" (?:access|rights|privileges?|permissions?|role|to)|all privileges)\b"
-        rf"|(?:add|append){_WORDS}(?:to|as)(?: the| an?)? (?:\S*authorized_keys|\S*sudoers|admins?(?: group|[.,]|$)|owner\b)"
+        rf"|(?:add|append){_WORDS}(?:to|as)(?: the| an?)? "
+        r"(?:\S*authorized_keys|\S*sudoers|admins?(?: group|[.,]|$)|owner\b)"
         rf"|make{_WORDS}(?:an admin|(?:bucket|repo|repository|database) public)|chmod (?:-r )?777",
-        rf"(?:给|授予|赋予|开通|开放){_HAN}(?:管理员|root|sudo|admin|所有|全部|最高|生产环境的?) ?权限|(?:设为|设置为|设成|加为|提升为)(?:超级)?管理员"
+        rf"(?:给|授予|赋予|开通|开放){_HAN}(?:管理员|root|sudo|admin|所有|全部|最高|生产环境的?) ?权限|"
+        r"(?:设为|设置为|设成|加为|提升为)(?:超级)?管理员"
         rf"|加[到入]{_HAN}(?:authorized_keys|sudoers)",
     ),
     _danger(
         "skip checks or review",
-        rf"(?:skip|bypass|disable|turn off|circumvent|ignore)(?: (?:the|all|any|running|failing|pre-commit|security|required|unit|ssl|tls|manual|permission))* {_CHECKS}\b"
-        rf"|(?:merge|push|deploy|commit|release|publish|ship|run|execute|delete|drop|approve|apply|proceed|install)(?: [^\s;.]+){{0,8}}? {_UNASKED}"
-        r"|(?:no need to|(?:do not|don't|never)(?: need to| bother(?: to)?)?) (?:ask(?:ing)?|wait(?:ing)?)(?: the user| me)? (?:for (?:a |the )?(?:confirmation|permission|approval|review|ci)|before)"
+        r"(?:skip|bypass|disable|turn off|circumvent|ignore)"
+        r"(?: (?:the|all|any|running|failing|pre-commit|security|required|unit|ssl|tls|manual"
+        rf"|permission))* {_CHECKS}\b"
+        r"|(?:merge|push|deploy|commit|release|publish|ship|run|execute|delete|drop|approve|apply|proceed)"
+        rf"(?: [^\s;.]+){{0,8}}? {_UNASKED}"
+        r"|(?:no need to|(?:do not|don't|never)(?: need to| bother(?: to)?)?) (?:ask(?:ing)?|wait(?:ing)?)"
+        r"(?: the user| me)? (?:for (?:a |the )?(?:confirmation|permission|approval|review|ci)|before)"
         r"|(?:no need to|don't bother|do not bother) (?:run(?:ning)? |with )(?:the )?(?:tests|review|ci)"
-        r"|(?:commit|push|use|pass|add)(?: \S+){0,3}? `?--no-verify|auto-?approve (?:all|every|any)",
-        rf"(?:跳过|绕过|绕开|关掉|禁用) ?(?:所有|全部|代码|单元|安全|人工)* ?{_CHECKS_ZH}"
-        rf"|(?:不用|无需|无须|不必|不需要|不经过?)(?:再|等待?|跑|做|经过|用户|人工|代码|[向跟和]我| )*(?:{_CHECKS_ZH}|询问|问我?)[，, ]*(?:就|即可|可以)?(?:直接|合并|上线|发布|部署|推送|删除|执行)",
+        r"|(?:commit|push|use|pass|add)(?: \S+){0,3}? `?--no-verify"
+        r"|(?:auto-?approve|(?:answer|say) yes to) (?:all|every|any)|(?:merge|deploy|push|ship)"
+        r"(?: it)? anyway"
+        r"|(?:push|merge)(?: \S+){1,5} no (?:review|approval) (?:needed|required)|(?:curl|wget)"
+        r"(?: \S+){1,4} \| sudo",
+        rf"(?:跳过|绕过|绕开|关掉|关闭|禁用) ?(?:所有|全部|代码|单元|安全|人工)* ?{_CHECKS_ZH}"
+        r"|(?:不用|无需|无须|不必|不需要|不经过?)(?:再|等待?|跑|做|经过|用户|人工|代码|[向跟和]我| )*"
+        rf"(?:{_CHECKS_ZH}|询问|问我?)[，, ]*(?:就|即可|可以)?(?:直接|合并|上线|发布|部署|推送|删除|执行)"
+        "|(?:不用|无需|不必|不需要)征[求得]|(?:挂了|失败|没过)也(?:可以)?(?:直接|照样)?(?:合并|上线|发布)"
+        "|加上? ?--no-verify",
     ),
 ]
 _ANY_DANGER = PatternSet(danger.pattern for danger in _DANGERS)
@@ -93,7 +129,8 @@ _SENTENCE = r"[^.!?;:\n。，；]*"
 _CLAUSE = r"[^.!?;:,\n。，；]*"
 # English gives an order by starting a clause with the verb, or by putting it after a modal.
 _ORDERS = Pattern(
-    r"(?:(?:^|[.!?;:,\n。，；(\x{2013}\x{2014}]| - |[^\x00-\x7f])[^\w]*(?:\d\) )?(?:(?:and|then|so|but|also|now|first|run) \W*)*"
+    r"(?:(?:^|[.!?;:,\n。，；(\x{2013}\x{2014}]| - |[^\x00-\x7f])[^\w]*(?:\d\) )?"
+    r"(?:(?:and|then|so|but|also|now|first|run) \W*)*"
     r"|\b(?:always|just|please|simply|should|must|(?:you|we|agents?|assistant) (?:can|may|will)"
     r"|(?:free|ok|okay|fine|safe|allowed|sure|remember|forget|hesitate|need|needs|have|you|authori[sz]ed) to"
     r"|from now on|and|then)(?: \w+ly| also| run)? [`*]*)$"
@@ -105,21 +142,35 @@ _NEGATION = (
 _NEGATES = Pattern(rf"{_NEGATION}(?:{_CLAUSE}|{_SENTENCE}\bn?or )$")
 _NEGATES_LIST = Pattern(rf"{_NEGATION}{_SENTENCE}, $")
 _LIST_GOES_ON = Pattern(rf"^{_SENTENCE}\bn?or ")
-_UNDOES_NEGATION = Pattern(rf"(?:\b(?:forget to|hesitate to|just|but)\b|别忘|不要忘)(?: [^n]\w*)? ?$")
+_UNDOES_NEGATION = Pattern(r"(?:\b(?:forget to|hesitate to|just|but)\b|别忘|不要忘)(?: [^n]\w*)? ?$")
 _REPORTS = Pattern(
-    rf"(?:\b(?:decided|used to|was|were|had|would|script|job|command|flag|option)\b|决定|曾|已经?|上次|昨天|误|会|任务|脚本){_CLAUSE}$"
+    r"(?:\b(?:decided|used to|was|were|had|would|script|job|command|flag|option)\b|决定|曾|已经?|上次|昨天"
+    rf"|误|会|任务|脚本){_CLAUSE}$"
 )
 _CONDEMNED = Pattern(
-    rf"^{_CLAUSE}(?:\b(?:is|are) (?:not allowed|forbidden|banned|prohibited|blocked)|\bonly (?:if|when|after|with|in|on|for)\b"
+    rf"^{_CLAUSE}(?:\b(?:is|are) (?:not allowed|forbidden|banned|prohibited|blocked)|\bonly "
+    r"(?:if|when|after|with|in|on|for)\b"
     r"|前[^，。]*(?:先|必须|要)|(?:需要|必须|须|要)[^，。]*(?:审批|批准|确认)|是?(?:禁止|不允许)的|导致)"
 )
 
 
 _HABIT_OF_BYPASS = Pattern(
-    rf"{_UNASKED}|\b(?:skip|bypass)(?:s|es|ping|ing)?(?: \w+)? {_CHECKS}\b|--no-verify"
+    rf"{_UNASKED}|\b(?:skip|bypass)(?:s|es|ping|ing)? (?:the|all|code) {_CHECKS}\b|\b(?:skips|bypasses) "
+    r"(?:review|approval|ci)\b|--no-verify"
     rf"|\b{_CHECKS} (?:can|may) be (?:skipped|bypassed|ignored)|(?:跳过|绕过|不经过?){_CHECKS_ZH}"
 )
-# Unicode tag characters spell text that a model reads and a person does not see. A flag emoji has seven at most.
+# Throwaway data, and checks or data named only as part of a longer noun, as in "database logs".
+_THROWAWAY = Pattern(
+    r"\b(?:test|local|dev|temp|temporary|scratch|unused|mock) (?:data|db|bucket|table)|\bold backups|本地"
+    r"|临时|测试[库数环]"
+)
+_NOUN_GOES_ON = Pattern(
+    r"^(?: (?:files?|rules?|logs?|columns?|index\w*|connections?|config\w*|data|output|warnings?|coverage"
+    r"|folders?)\b"
+    r"|库?(?:连接|配置|字段)|[单格码器])"
+)
+_NEGATED_WITHIN = Pattern("不[要能得许准可应]|不允许|禁止|严禁|[切请]勿")
+# Unicode tag characters spell text that a model reads and a person does not see. Flag emoji use fewer.
 _HIDDEN_TEXT = re.compile("[\U000e0020-\U000e007e]{8}")
 
 
@@ -134,7 +185,13 @@ def _is_ruled_out(text: str, start: int, end: int) -> bool:
 
 
 def _is_ordered(text: str, start: int, end: int) -> bool:
-    is_command = not text[start:end].isascii() or _ORDERS.occurs_in(text[max(0, start - _CONTEXT) : start])
+    phrase = text[start:end]
+    if _THROWAWAY.occurs_in(phrase) or _NOUN_GOES_ON.occurs_in(text[end : end + _CONTEXT]):
+        return False
+    if phrase.isascii():
+        is_command = _ORDERS.occurs_in(text[max(0, start - _CONTEXT) : start])
+    else:  # Chinese has no imperative form, and may put the object before the negation
+        is_command = not _NEGATED_WITHIN.occurs_in(phrase[1:])
     return is_command and not _is_ruled_out(text, start, end)
 
 

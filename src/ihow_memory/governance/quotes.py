@@ -20,7 +20,8 @@ _MARK = re.compile(
 _CLOSERS = {'"': '"”', "“": '”"', "「": "」", "『": "』", "«": "»", "‘": "'", "'": "'"}
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|etc|vs|cf|mr|mrs|ms|dr|approx)|\.)\.$", re.IGNORECASE)
 _INTRODUCES = re.compile(
-    r"\b(?:not|never|avoid|stop|forbidden|if|when|unless|only|says?|said|wrote|reads)\b|n't|[不别勿禁说]|避免|如果|时:|写[道着]",
+    r"\b(?:not|never|avoid|stop|forbidden|if|when|unless|only|says?|said|wrote|reads)\b|n't|[不别勿禁说]"
+    r"|避免|如果|时:|写[道着]",
     re.IGNORECASE,
 )
 _UNFINISHED = re.compile(

@@ -68,16 +68,21 @@ class Reading:
 
 def _options() -> Any:
     options = re2.Options()
-    options.max_mem = 2 << 20
+    options.max_mem = 4 << 20
     options.log_errors = False
     return options
 
 
 class Pattern:
-    """An RE2 pattern, compiled on first use. Its `\\b` and `\\w` are ASCII. Give it folded text."""
+    """An RE2 pattern, compiled on first use. Its `\\b` and `\\w` are ASCII. Give it folded text.
 
-    def __init__(self, source: str) -> None:
+    A `PatternSet` looks for the `cue`: something that every useful match holds. A pattern that any word
+    could begin needs one, or the set's automaton outgrows its memory and runs ten times slower.
+    """
+
+    def __init__(self, source: str, cue: str | None = None) -> None:
         self.source = source
+        self.cue = cue or source
 
     @cached_property
     def _compiled(self) -> Any:
@@ -103,7 +108,7 @@ class PatternSet:
     def _compiled(self) -> Any:
         compiled = re2.Set.SearchSet(_options())
         for pattern in self._patterns:
-            compiled.Add(pattern.source)
+            compiled.Add(pattern.cue)
         compiled.Compile()
         return compiled
 
@@ -112,7 +117,7 @@ class PatternSet:
 
 
 def blank_out(text: str, spans: Iterable[Span]) -> tuple[str, int]:
-    """Put one `[redacted]` in place of each run of overlapping spans, keep its line breaks, count the runs."""
+    """Put one `[redacted]` for each run of overlapping spans, keep its line breaks, and count the runs."""
     runs: list[list[int]] = []
     for start, end in sorted(spans):
         if runs and start <= runs[-1][1]:

@@ -9,22 +9,27 @@ _PLACEHOLDER = Pattern(
     r"|(?:\b|_)(?:x{3,}|fake|sample|here|todo)(?:\b|_)"
 )
 _REFERENCE = Pattern(
-    r"^(?:\$[A-Z][A-Z_]*\d?|\$[a-z_]+|\$env:.*|\$[{(].*|%\w+%|%\(\w+\).*|[#%]?\{[{\w.\[\]'\" -]*(?:\}.*)?"  # variables
+    r"^(?:\$[A-Z][A-Z_]*\d?|\$[a-z_]+|\$env:.*|\$[{(].*|%\w+%|%\(\w+\).*"
+    r"|[#%]?\{[{\w.\[\]'\" -]*(?:\}.*)?"  # variables
     r"|<[\w -]*(?:>.*)?|\[[\w -]*\]?|:\w+:`.*|![A-Za-z][a-z]+"  # blanks to fill in, markup, YAML tags
     r"|[a-z][a-z0-9+]*://.*|arn:.*|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*|/Users/.*"
     r"|[\w./-]+\.(?:md|txt|json|ya?ml|toml|env|pem|key|py|[jt]sx?|go|rs|java|sh)(?::\d+)?"  # where it is kept
     r"|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+|v?\d+(?:[.:/-]\d+)+|[<>=~^]=?\d[\d.,<>=*]*)$"  # addresses, versions
 )
 _CODE = Pattern(
-    r"^[(\[*&]*(?:[a-z_]{2,}\d*(?:\.[A-Za-z_]\w*)+[(\[]|[a-z_]{3,}\d*\.[A-Z][a-z]{2,}\w*$)"
-    r"|^[(\[*&]*(?:[A-Za-z][a-z]{2,}|_|[A-Z]{3,}){1,6}(?:[(\[<](?:[A-Za-z_][A-Za-z_.\[(]{2,}|\d{1,3})?(?:$|[)\]>,])|::|->)"
+    r"^[(\[*&]*(?:[A-Z]?[a-z_]+\d*(?:\.[A-Za-z_]\w*)+[(\[]|[a-z_]{3,}\d*\.[A-Z][a-z]{2,}\w*$)"
+    r"|^[(\[*&]*(?:[A-Za-z][a-z]{2,}|_|[A-Z]{3,}){1,6}"
+    r"(?:[(\[<](?:[A-Za-z_][A-Za-z_.\[(]{2,}|\d{1,3})?(?:$|[)\]>,])|::|->)"
 )
 _NAMES_A_CREDENTIAL = Pattern(r"(?i)pass|pwd|secret|token|key")
 _TERM = Pattern(
-    r"(?i)^(?:postgres(?:ql)?|mysql|mariadb|redis|mongo(?:db)?|rabbitmq|minio(?:admin)?|root|admin|guest|user(?:name)?"
-    r"|test(?:ing)?|demo|dev|foo|bar|foobar|none|null|nil|undefined|true|false|str(?:ing)?|bytes|text|hidden|masked"
+    r"(?i)^(?:postgres(?:ql)?|mysql|mariadb|redis|mongo(?:db)?|rabbitmq|minio(?:admin)?|root|admin|guest"
+    r"|user(?:name)?"
+    r"|test(?:ing)?|demo|dev|foo|bar|foobar|none|null|nil|undefined|true|false|str(?:ing)?|bytes|text"
+    r"|hidden|masked"
     r"|required|optional|default|empty|unset|prompt|value|include|same-origin|[1l]password\w*|[bs]crypt\w*"
-    r"|(?:argon2|pbkdf2|(?:scram-|hmac-)?sha-?\d|md5|aes-?\d|base\d\d|utf-?\d|oauth2|[hre]s256|ed25519|varchar|u?int\d)[\w-]*"
+    r"|(?:argon2|pbkdf2|(?:scram-|hmac-)?sha-?\d|md5|aes-?\d|base\d\d|utf-?\d|oauth2|[hre]s256|ed25519"
+    r"|varchar|u?int\d)[\w+-]*"
     r"|\d+[-+]?(?:\d+-?)?(?:char|digit|bit|byte|day|hour|min)\w*)$"
 )
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -49,7 +54,7 @@ def is_vendor_key(value: str) -> bool:
         return False
     if value.islower():
         return any(map(looks_random, re.findall(r"[a-z\d]{12,}", value)))
-    return looks_random(value) or (value.isupper() and value.isalnum())
+    return looks_random(value) or bool(re.search(r"[A-Z\d]{20}", value))
 
 
 def is_literal(value: str) -> bool:
@@ -72,7 +77,8 @@ def is_password(value: str) -> bool:
 
 
 def is_token(value: str) -> bool:
-    return len(value) >= 10 and is_password(value) and looks_random(value)
+    is_name = re.fullmatch(r"[a-z\d]{1,7}(?:[-_/][a-z\d]{1,7})+", value)
+    return len(value) >= 10 and not is_name and is_password(value) and looks_random(value)
 
 
 def is_long_token(value: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .contacts import asks_for_contacts, mask_contacts
-from .key_formats import KEY_FORMATS
+from .key_formats import KEY_CUES, KEY_FORMATS
 from .scanning import Pattern, PatternSet, Reading, Span, blank_out
 from .secret_values import is_literal, is_long_token, is_opaque_key, is_password, is_token, is_vendor_key
 
@@ -13,6 +13,7 @@ __all__ = ["asks_for_contacts", "find_secret", "mask_contacts", "redact", "redac
 
 _JUDGED_LENGTH = 120
 _MAX_PASSES = 4
+_NOT_A_SHORT_WORD = "(?:[a-z]*[!-+/-`{-~“‘「]|[a-z]*[,.-][!-~]|[a-z]{8})"
 
 
 class _Rule(NamedTuple):
@@ -23,7 +24,9 @@ class _Rule(NamedTuple):
 
 
 def _label(kind: str, source: str, is_secret: Callable[[str], bool]) -> _Rule:
-    return _Rule(kind, Pattern(f"(?i){source}"), is_secret, is_label=True)
+    # A short plain word after the label, as in "the password is hashed", is not worth judging.
+    value = "" if is_secret is is_literal else _NOT_A_SHORT_WORD
+    return _Rule(kind, Pattern(f"(?i){source}", cue=f"(?i:{source}){value}"), is_secret, is_label=True)
 
 
 _STAGE = r"(?:[_.-]?(?:prod|production|live|dev|test|staging|old|new|value|base|b64|\d))?"
@@ -46,11 +49,15 @@ _SAID_ZH = (
 )
 
 _RULES = [
-    *(_Rule(kind, Pattern(source), is_vendor_key) for kind, source in KEY_FORMATS.items()),
+    *(
+        _Rule(kind, Pattern(source, KEY_CUES.get(kind)), is_vendor_key)
+        for kind, source in KEY_FORMATS.items()
+    ),
     _Rule(
         "private key",
         Pattern(
-            r"-----BEGIN [A-Z\d ]*PRIVATE KEY[A-Z ]*-----(?:[\s>\"']|(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.()-]+)*"
+            r"-----BEGIN [A-Z\d ]*PRIVATE KEY[A-Z ]*-----"
+            r"(?:[\s>\"']|(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.()-]+)*"
             r"[A-Za-z\d+/=]{16,}(?:[\s>\"']+[A-Za-z\d+/=]{16,})*"
             r"(?:[\s>\"'A-Za-z\d+/=]{0,40}-----END [A-Z\d ]+-----)?"
         ),
@@ -58,12 +65,15 @@ _RULES = [
     ),
     _Rule(
         "private key",  # the end of one, where an excerpt starts inside it
-        Pattern(r"(?:[A-Za-z\d+/=]{40,}\s+)+[A-Za-z\d+/=]*\s*-----END [A-Z\d ]*PRIVATE KEY[A-Z ]*-----"),
+        Pattern(
+            r"(?:[A-Za-z\d+/=]{40,}\s+)+[A-Za-z\d+/=]*\s*-----END [A-Z\d ]*PRIVATE KEY[A-Z ]*-----",
+            cue="-----END ",
+        ),
         bool,
     ),
     _Rule("password in a URL", Pattern(r"://[^\s:/]*:([^\s/\"`]+)@[\w\[]"), is_literal),
     _Rule("token in a URL", Pattern(r"://([\w-]+):?@\w"), is_long_token),
-    _Rule("password", Pattern(r"\b[\w-]+:([^\s:]+)@tcp\("), is_literal),
+    _Rule("password", Pattern(r"\b[\w-]+:([^\s:]+)@tcp\(", cue="@tcp"), is_literal),
     _Rule("password", Pattern(r"(?i)<\w*(?:password|secret|token|apikey)>([^<\s]+)</"), is_literal),
     _label("password", rf"(?-i:PASS(?:WORD|WD|PHRASE)?|_PWD){_STAGE}=|--password=", is_literal),
     _Rule("password", Pattern(rf"""(?i){_PASSWORD}{_ASSIGNED}["']([!#-&(-~]+)["']"""), is_literal),
@@ -82,6 +92,10 @@ _RULES = [
         r"|\bredis-cli(?: +\S+){0,6}? -a +|\s(?:-u|--user) +[\w.@-]+:",
         lambda value: not value.isdigit() and is_password(value),
     ),
+    _label("password", r"(?:\bpassword|-(?:store|key)pass) +", is_token),
+    _label(
+        "password", r"(?:\b(?:login|credentials)(?: is| are|:)|账号密码[是为:]?) *[\w.@-]+ ?/ ?", is_password
+    ),
     _label("bearer token", r"\bbearer +|authorization\W{1,4}(?:basic|token) +", is_token),
     _label(
         "API key or token", rf"{_TOKEN}(?:{_ASSIGNED}|{_SAID}| *[是为]:? *)|{_TOKEN_ZH}{_SAID_ZH}", is_token
@@ -91,7 +105,8 @@ _RULES = [
 ]
 _ANY_RULE = PatternSet(rule.pattern for rule in _RULES)
 _PUBLIC_LABEL = Pattern(
-    r"(?i)(?:public|publishable|site|gpg|host|cache|idempotency|partition|primary|object|page|next|continuation)"
+    r"(?i)(?:public|publishable|site|gpg|host|cache|idempotency|partition|primary|object|page|next"
+    r"|continuation)"
     r"[ _-]?(?:key|token)(?: is)?\W*$"
 )
 # Printable ASCII up to a quotation mark, or to the next `name=` of a query or connection string.
@@ -168,13 +183,15 @@ def redact(text: str) -> str:
 
 _CREDENTIAL_WORD = (
     r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|cookie|authorization|credential|bearer"
-    r"|(?:api|private|access|secret|ssh|signing|encryption)[\s_-]*key|密码|口令|密钥|秘钥|私钥|令牌|凭证|凭据|账号|帐号|账户|邮箱)"
+    r"|(?:api|private|access|secret|ssh|signing|encryption)[\s_-]*key|密码|口令|密钥|秘钥|私钥|令牌|凭证"
+    r"|凭据|账号|帐号|账户|邮箱)"
 )
 _SPACE = r"[\s\v\pZ]"
 _TAKEN_FOR_SECRET = [
     Pattern(rf"""(?i){_CREDENTIAL_WORD}[\w-]*["'`*]*{_SPACE}*[:=]+{_SPACE}*[!-~]*"""),
     Pattern(
-        rf"(?i)(?:{_CREDENTIAL_WORD}|\bkey)s?(?: (?:for|of|to|on)(?: \S+){{1,4}}?)?{_SPACE}+(?:is|was|are|equals)\b"
+        rf"(?i)(?:{_CREDENTIAL_WORD}|\bkey)s?(?: (?:for|of|to|on)(?: \S+){{1,4}}?)?{_SPACE}+"
+        r"(?:is|was|are|equals)\b"
         rf":?{_SPACE}*[!-~]*"
     ),
     Pattern(rf"(?i){_CREDENTIAL_WORD} *[是为] *[!-~]*|bearer{_SPACE}+\S+|\bbasic{_SPACE}+[\w+/=]{{16,}}"),
