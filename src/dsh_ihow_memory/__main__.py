@@ -5,7 +5,14 @@ import sys
 
 from dsh_ihow_memory import launcher
 
-PLUGIN_COMMANDS = ("install", "update", "uninstall", "demo", "doctor", "connect")
+HIDDEN_CORE_COMMANDS = ("check", "contract")
+
+
+def _is_core_command(word: str) -> bool:
+    """Looked up as text, since importing json would double the launcher's cost."""
+    with open(launcher.CONTRACT, encoding="utf-8") as contract:
+        commands = contract.read().rpartition('"commands": {')[2]
+    return f'"{word}": "' in commands or word in HIDDEN_CORE_COMMANDS
 
 
 def _profile_option(args: list[str]) -> str | None:
@@ -20,7 +27,7 @@ def _profile_option(args: list[str]) -> str | None:
 
 
 def _run(args: list[str]) -> None:
-    if not args or args[0].startswith("-") or args[0] in PLUGIN_COMMANDS:
+    if not args or not _is_core_command(args[0]):
         from dsh_ihow_memory import cli
 
         return cli.main()

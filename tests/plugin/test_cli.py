@@ -2,18 +2,24 @@ import json
 
 import pytest
 
-from dsh_ihow_memory import cli
-from dsh_ihow_memory.__main__ import PLUGIN_COMMANDS
+from dsh_ihow_memory.__main__ import _is_core_command
+
+PLUGIN_COMMANDS = ("install", "update", "uninstall", "demo", "doctor", "connect")
 
 
 def test_help_and_version_cover_the_plugin_and_the_core(user, installed):
     contract = json.loads((installed.package / "bundle" / "contract.json").read_bytes())
-    assert len(cli.app.registered_commands) == len(PLUGIN_COMMANDS)
-    assert not contract["commands"].keys() & set(PLUGIN_COMMANDS)
+    assert all(map(_is_core_command, contract["commands"]))
+    assert not any(map(_is_core_command, [*PLUGIN_COMMANDS, "name", "query", "commands", ""]))
     assert {*PLUGIN_COMMANDS, *contract["commands"]} <= set(user.cli("--help").stdout.split())
     assert "dsh-ihow-memory search" in user.cli("search", "--help").stdout
     assert user.json("--version")["core"] == contract["core"]
     assert contract["core"] in user.run([installed.python, "-m", "dsh_ihow_memory", "--version"]).stdout
+
+
+def test_a_misspelt_command_gets_a_suggestion_from_either_side(user):
+    assert "'install'" in user.cli("instal").stderr
+    assert "'search'" in user.cli("serch").stderr
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])
