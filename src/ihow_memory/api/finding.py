@@ -60,7 +60,7 @@ def read(
             raise
         (layout, path), entry, is_part = memory.locate(ref), None, False  # empty or unreadable, perhaps
     if not path.endswith(".md") or is_skipped(path) or not regular_file(layout, path):
-        raise not_found(ref)
+        raise not_found()
     content = entry.text if entry and is_part else redact(read_text(layout.path(path)))
     opening = (entry.text if entry else content[FrontMatter(content).end :])[:1000]
     citation = {"path": memory.ref(layout, path), "snippet": clip(one_line(opening), 300)}

@@ -149,7 +149,7 @@ class Memory:
                 "ambiguous_reference", f"#{tag} is in {' and '.join(sorted(files)[:5])}. Give a path."
             )
         if not found:
-            raise not_found(ref)
+            raise not_found()
         return sorted(found, key=lambda entry: entry.line)
 
 
@@ -160,5 +160,5 @@ def is_reference(text: str) -> bool:
     )
 
 
-def not_found(ref: str) -> Refusal:
-    return Refusal("memory_not_found", f"there is no note at {clip(ref, 200)}. Search for its words instead.")
+def not_found() -> Refusal:
+    return Refusal("memory_not_found", "no note has that path or id. Search for its words instead.")

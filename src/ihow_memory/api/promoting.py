@@ -20,7 +20,7 @@ from ..store.files import read_text, write_text
 from ..store.front_matter import FrontMatter
 from ..store.layout import Layout, slug
 from ..store.lock import locked
-from ..text import clip, present
+from ..text import present
 from .memory import Memory, Result, is_reference
 
 _DURABLE = "memory.promoted.durable"
@@ -142,7 +142,7 @@ def _candidate(memory: Memory, ref: str) -> Entry:
             raise
         found = []
     if not found or (found[0].forgotten and not memory.is_person):
-        raise Refusal("candidate_not_found", f"{clip(ref, 200)}. Use the path that write_candidate returned.")
+        raise Refusal("candidate_not_found", "give the path or id that write_candidate returned.")
     if found[0].kind != "candidate":
         raise Refusal(
             "candidate_must_be_from_inbox", "it is already durable. Only a person releases a flagged note."

@@ -3,7 +3,7 @@
 from ..errors import Refusal
 from ..governance import rulings
 from ..governance.promotion import Tier, promoted_text
-from ..limits import PINNED_CHARS
+from ..limits import PINNED_CHARS, require_within
 from ..retrieval.catalogue import Entry
 from ..store import events
 from ..store.files import read_text, write_text
@@ -51,10 +51,7 @@ def pin(memory: Memory, ref: str) -> Result:
 
 
 def pin_entry(memory: Memory, entry: Entry) -> None:
-    if len(entry.text) > PINNED_CHARS:
-        raise Refusal(
-            "input_too_large", f"a pinned note opens every session; the limit is {PINNED_CHARS:,} characters."
-        )
+    require_within("a pinned note", entry.text, PINNED_CHARS)
     if entry.pin != "pinned":
         rule(memory, rulings.PINNED, [entry], textHash=entry.text_hash, wholeFile=not entry.is_part)
 

@@ -94,6 +94,8 @@ def write_candidate(
     is_stated = bool(quote.strip() and memory.typed and typed_by_user(quote, memory.typed))
     if is_stated:  # nothing of the model's may share the user's standing
         draft = Draft.of(quote, "", source, {}, keywords)
+    if pin and memory.is_person:
+        limits.require_within("a pinned note", draft.text, limits.PINNED_CHARS)
     retiring = memory.entries(supersedes) if supersedes else []
     anchored = None if is_stated else _check_anchor(memory, metadata)
     tier: Tier | None = Tier("reviewed") if memory.is_person else draft.automatic_tier(bool(anchored))

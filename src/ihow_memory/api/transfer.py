@@ -102,15 +102,14 @@ def _graph(source: Path) -> Iterator[_Item]:
         origin = f"{source.name}:{number}"
         try:
             yield from _graph_items(origin, json.loads(line)) if line.strip() else ()
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             yield _Item(origin, fault="the line is not an entity or a relation of server-memory.")
 
 
 def _graph_items(origin: str, record: dict[str, Any]) -> list[_Item]:
     if record["type"] == "relation":
-        return [
-            _Item(origin, text=f"{record['from']} {record['relationType']} {record['to']}".replace("_", " "))
-        ]
+        relation = record["relationType"].replace("_", " ")
+        return [_Item(origin, text=f"{record['from']} {relation} {record['to']}")]
     name, kind, facts = record["name"], record["entityType"], record["observations"]
     if not isinstance(facts, list):
         raise TypeError

@@ -76,7 +76,7 @@ def target_label(name: str, text: str) -> str:
 
 def checked_target(layout: Layout, given: str) -> str:
     # iHow Memory would not index a path that looks secret to it, an e-mail address included.
-    if redact_for_checkpoint(target_label("target.path", given))[1]:
+    if redact_for_checkpoint(target_label("target.path", given.removesuffix(".md")))[1]:
         raise Refusal(_SECRET_TARGET, "choose a path with no address or credential in it.")
     ref = layout.normalise(given)
     layout.path(ref)

@@ -118,7 +118,7 @@ def read(layout: Layout, path: str) -> Reading:
     if not (status := regular_file(layout, path)):
         return Reading(path, None, [])
     try:
-        if find_secret(path):
+        if find_secret(path.removesuffix(".md")):
             raise Refusal("secret_in_path", "its name holds a secret. Rename it.")
         text = read_text(layout.filename(path))
     except (OSError, Refusal) as error:

@@ -141,7 +141,7 @@ class Layout:
         tree = text.split("/")[0]
         if tree == "memory" or (tree in self.trees and os.path.isfile(self.filename(text))):
             return text
-        return f"memory/{text}"
+        return "memory" if text == "." else f"memory/{text}"
 
 
 def confined(path: str | Path) -> Path:
