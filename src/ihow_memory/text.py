@@ -18,6 +18,11 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("", text)
 
 
+def escaped_controls(json_text: str) -> str:
+    """The same JSON, safe for a terminal."""
+    return _CONTROLS.sub(lambda control: json.dumps(control[0])[1:-1], json_text)
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -161,9 +161,10 @@ def test_server_memorys_graph_is_imported_and_exported_as_a_vault(place):
             "observations": ["Uses 端口 7421", "In Go"],
         },
         {"type": "relation", "from": "billing_api", "to": "ledger_db", "relationType": "writes_to"},
+        {"type": "entity", "name": None, "entityType": "service", "observations": ["Nameless"]},
     ]
     graph = put(place.root / "memory.jsonl", "\n".join(map(json.dumps, records)) + "\n{broken")
-    assert place.cli("import", graph, "--yes")["counts"] == {"new": 3, "refused": 1}
+    assert place.cli("import", graph, "--yes")["counts"] == {"new": 3, "refused": 2}
     place.cli("forget", "In Go")
     vault = place.root / "vault"
     assert place.cli("export", vault)["notes"] == 2

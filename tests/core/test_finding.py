@@ -55,7 +55,7 @@ def test_a_long_file_is_cited_by_passage(memory):
 
 def test_forget_acts_only_on_a_sure_single_match(memory):
     rounding = memory.save("Invoices use banker's rounding.")
-    for needle in ("invoices emailed monthly", "the", "", "invoices never use banker's rounding"):
+    for needle in ("invoices emailed monthly", "the", "", "invoices don't use banker's rounding"):
         assert memory.forget(needle=needle)["status"] == "no-match", needle
     other = memory.save("Rounding of invoices: we use the banker's kind for tax too.")
     assert {note["path"] for note in memory.forget(needle="invoices rounding")["matches"]} == {
@@ -205,13 +205,15 @@ def test_one_bad_file_never_stops_the_rest_and_status_names_it(memory, tmp_path)
     put(root / "huge.md", "heron " * 800_000)
     put(root / "empty.md", "")
     put(root / os.fsdecode(b"\xff.md"), "heron")
+    put(root / os.fsdecode(b"\xff\xfe/note.md"), "heron")
     os.mkfifo(root / "pipe.md")
     (root / "link.md").symlink_to(outside)
     (root / "linked").symlink_to(outside.parent)
     put(root / "good.md", "heron")
     eventually(memory, "heron", ["memory/good.md"])
     expected = {"memory/binary.md": "file_not_text", "memory/huge.md": "file_too_large"}
-    wait_for(lambda: {p["path"]: p["problem"].split(":")[0] for p in memory.status()["problems"]} == expected)
+    named = expected | {"memory/?.md": "name_not_text", "memory/??": "name_not_text"}
+    wait_for(lambda: {p["path"]: p["problem"].split(":")[0] for p in memory.status()["problems"]} == named)
     for ref, code in expected.items():
         assert memory.refusal("read", ref=ref).startswith(code)
     for ref in ("link.md", "linked/secret.md", "../../outside/secret.md", "memory/../../x.md", "..\\x.md"):

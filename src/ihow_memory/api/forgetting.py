@@ -1,5 +1,6 @@
 """Forgetting and restoring. Neither changes a note's file."""
 
+import re
 import shlex
 
 from ..governance import rulings
@@ -14,6 +15,7 @@ from .memory import Memory, Result, is_reference
 from .ruling import rule
 
 _WINDOW, _LISTED = 100, 10
+_NEGATION = re.compile(r"(?i)\b(?:not|no|nor|cannot)\b|n['’]t\b")
 
 
 def forget(memory: Memory, needle: str, yes: bool = False, reason: str = "") -> Result:
@@ -27,7 +29,12 @@ def forget(memory: Memory, needle: str, yes: bool = False, reason: str = "") -> 
     if len(sure) == 1:
         return retire(memory, sure, yes, **present(reason=reason or None))
     wanted = set(terms(needle))
-    if not sure and wanted and wanted <= set().union(*(hit.terms for hit in hits[:_LISTED])):
+    if (
+        not sure
+        and len(hits) > 1
+        and wanted
+        and wanted <= set().union(*(hit.terms for hit in hits[:_LISTED]))
+    ):
         sure = [hit.entry for hit in hits]  # each of its words is in some note, but no note has them all
     return _ambiguous(memory, sure) if sure else {"status": "no-match"}
 
@@ -36,6 +43,8 @@ def _sure_matches(hits: list[Found], needle: str) -> list[Entry]:
     """The note that is the needle; else those that quote it; else those with all of its words."""
     wanted, phrase = set(terms(needle)), _plain(needle)
     complete = [hit.entry for hit in hits if wanted and wanted <= hit.terms.union(terms(hit.entry.title))]
+    if _NEGATION.search(needle):  # not among the terms, yet it reverses them
+        complete = [entry for entry in complete if _NEGATION.search(entry.text)]
     same = [entry for entry in complete if _plain(entry.body) == phrase]
     quoting = [entry for entry in complete if len(wanted) > 1 and phrase in _plain(entry.text)]
     return same or quoting or complete

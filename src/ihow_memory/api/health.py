@@ -97,7 +97,10 @@ def problems(memory: Memory) -> list[Result]:
     return [
         {"path": redact(memory.ref(index.layout, path)), "problem": problem}
         for index in memory.indexes
-        for path, problem in index.query(lambda db: db.sql.execute(listing).fetchall())
+        for path, problem in [
+            *index.query(lambda db: db.sql.execute(listing).fetchall()),
+            *index.unusable.items(),
+        ]
     ]
 
 

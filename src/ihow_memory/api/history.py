@@ -1,6 +1,5 @@
 """The audit trail, undoing a write, and erasing a note for good."""
 
-import shutil
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -84,7 +83,9 @@ def purge(memory: Memory, ref: str) -> Result:
                 if entries[0].is_part or any(key in text for key in keys):
                     _rewrite(copy, text, without(path, text, keys))
         events.append(layout, events.new_event("memory.purged", memory.actor, path=path))
-    shutil.rmtree(layout.base / "gardener", ignore_errors=True)  # derived, and quotes notes
+    for view in layout.base.glob("gardener/**/*.*"):  # each cites the files that it quotes
+        if view.is_file() and path.encode() in view.read_bytes():
+            view.unlink()
     memory.index(layout).rebuild()
     return {"status": "purged", "path": memory.ref_of(entries[0])}
 

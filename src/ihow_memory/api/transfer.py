@@ -43,7 +43,7 @@ def import_notes(
     items = list(_graph(source) if is_graph else _markdown(source, memory.layout.memory))
     report, seen = [], set()
     for done, item in enumerate(items, 1):
-        row = {"origin": redact(item.origin), "title": redact(clip(one_line(item.title), 200))}
+        row = {"origin": redact(item.origin), "title": clip(one_line(redact(item.title)), 200)}
         try:
             if item.fault:
                 raise Refusal("unreadable", item.fault)
@@ -102,20 +102,22 @@ def _graph(source: Path) -> Iterator[_Item]:
         origin = f"{source.name}:{number}"
         try:
             yield from _graph_items(origin, json.loads(line)) if line.strip() else ()
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except (ValueError, LookupError, TypeError, RecursionError):
             yield _Item(origin, fault="the line is not an entity or a relation of server-memory.")
 
 
 def _graph_items(origin: str, record: dict[str, Any]) -> list[_Item]:
-    if record["type"] == "relation":
-        relation = record["relationType"].replace("_", " ")
-        return [_Item(origin, text=f"{record['from']} {relation} {record['to']}")]
-    name, kind, facts = record["name"], record["entityType"], record["observations"]
-    if not isinstance(facts, list):
-        raise TypeError
-    return [_Item(origin, f"{name} ({kind})", str(fact)) for fact in facts] or [
-        _Item(origin, text=f"{name} ({kind})")
+    is_relation = record["type"] == "relation"
+    names = [
+        record[key] for key in (("from", "relationType", "to") if is_relation else ("name", "entityType"))
     ]
+    facts = [] if is_relation else record["observations"]
+    if not isinstance(facts, list) or not all(isinstance(part, str) for part in names + facts):
+        raise TypeError
+    if is_relation:
+        return [_Item(origin, text=f"{names[0]} {names[1].replace('_', ' ')} {names[2]}")]
+    subject = f"{names[0]} ({names[1]})"
+    return [_Item(origin, subject, fact) for fact in facts] or [_Item(origin, text=subject)]
 
 
 def export_notes(memory: Memory, folder: Path, progress: Callable[[int, int], None] | None = None) -> Result:

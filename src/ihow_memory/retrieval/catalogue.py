@@ -83,22 +83,26 @@ def select(db: Database, layout: Layout, where: str, *values: object) -> list[En
     return [Entry(layout, *row) for row in db.sql.execute(f"SELECT * FROM notes WHERE {where}", values)]
 
 
-def walk(layout: Layout, folder: str) -> Iterator[str]:
-    """The Markdown files under a folder, given and returned as refs."""
+def walk(layout: Layout, folder: str, unusable: dict[str, str] | None = None) -> Iterator[str]:
+    """The Markdown files under a folder, as refs. What cannot be listed goes in `unusable`."""
+    unusable = {} if unusable is None else unusable
     try:
         with os.scandir(layout.filename(folder)) as listing:
             children = [(child.name, child.is_dir(follow_symlinks=False)) for child in listing]
-    except OSError:
+    except OSError as error:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            unusable[folder] = f"folder_unreadable: {error.strerror}."
         return
     for name, is_folder in children:
-        if is_folder and not is_skipped(f"{folder}/{name}/"):
-            yield from walk(layout, f"{folder}/{name}")
-        elif name.endswith(".md") and name[0] != "." and (name.isascii() or _is_utf8(name)):
-            yield f"{folder}/{name}"
-
-
-def _is_utf8(name: str) -> bool:
-    return name == name.encode(errors="replace").decode()
+        ref = f"{folder}/{name}"
+        if is_skipped(f"{ref}/") if is_folder else name[0] == "." or not name.endswith(".md"):
+            continue
+        if not name.isascii() and (legible := ref.encode(errors="replace").decode()) != ref:
+            unusable[legible] = "name_not_text: its name is not UTF-8. Rename it."
+        elif is_folder:
+            yield from walk(layout, ref, unusable)
+        else:
+            yield ref
 
 
 def regular_file(layout: Layout, path: str) -> os.stat_result | None:

@@ -13,17 +13,19 @@ from ..store.layout import Layout, is_skipped
 from . import catalogue
 from .catalogue import Entry
 from .database import Database, discard
-from .replay import RecentLogs, Replay
+from .replay import RecentLogs, Replay, unread_bytes
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
 _BATCH = 400  # files in a transaction; queries and other processes get their turn between batches
+_BACKLOG_BYTES = 256 * 1024
 
 
 class Index:
     def __init__(self, layout: Layout, *, watch: bool, progress: Progress | None = None) -> None:
         self.layout, self.file = layout, layout.state / "notes.sqlite"
         self.in_memory_because: str | None = None
+        self.unusable: dict[str, str] = {}  # what a scan could not list, and why
         self._progress = progress
         self._db: Database | None = None
         self._mutex, self._scanning = threading.RLock(), threading.RLock()
@@ -40,18 +42,18 @@ class Index:
         """With `patience`, wait at most that long for a first scan, then answer from what is indexed."""
 
         def fresh_answer(db: Database) -> T:
+            with self._mutex:
+                if (stamps := self._recent.stamps()) != self._seen_logs:
+                    self._replay(db, stamps if self._scanned.is_set() else self._all_logs(db))
+                    self._seen_logs = stamps
             if patience is None:
                 self._scan_once(db)
             elif not self._scanned.is_set():
                 if not self._scanning_elsewhere():
                     threading.Thread(target=self.catch_up, daemon=True).start()
                 self._scanned.wait(patience)
-            with self._mutex:
-                if (stamps := self._recent.stamps()) != self._seen_logs:
-                    self._replay(db, stamps)
-                    self._seen_logs = stamps
-                with db.transaction("DEFERRED"):
-                    return ask(db)
+            with self._mutex, db.transaction("DEFERRED"):
+                return ask(db)
 
         return self._recovering(fresh_answer)
 
@@ -124,25 +126,29 @@ class Index:
 
     def _scan(self, db: Database) -> None:
         with self._scanning:
-            self._replay_all(db)
+            self._replay(db, self._all_logs(db))
+            self.unusable.clear()
             for tree in self.layout.trees:
                 self._scan_folder(db, tree)
             with self._mutex:
                 if db is self._db:
                     self._scanned.set()
 
-    def _replay_all(self, db: Database) -> None:
-        with self._mutex, db.transaction():
-            logs = {*events.logs(self.layout), *(log for (log,) in db.sql.execute("SELECT log FROM logs"))}
-            Replay(db, self.layout).run(sorted(logs), rulings_only=True)
+    def _all_logs(self, db: Database) -> list[str]:
+        with self._mutex:
+            return sorted(
+                {*events.logs(self.layout), *(log for (log,) in db.sql.execute("SELECT log FROM logs"))}
+            )
 
     def _replay(self, db: Database, logs: Iterable[str]) -> None:
         with self._mutex:
-            if not self._scanned.is_set() and not db.sql.execute("SELECT 1 FROM logs").fetchone():
-                self._replay_all(db)  # the scan under way will read the files
+            if not (unread := unread_bytes(db, self.layout, logs)):
+                return
+            if is_backlog := sum(unread.values()) > _BACKLOG_BYTES:
+                self._scanned.clear()  # a scan finds that many files sooner, and lets queries in between
             # One transaction: a process that finds a log read must also find its notes.
             with db.transaction():
-                mentioned = Replay(db, self.layout).run(logs, rulings_only=False)
+                mentioned = Replay(db, self.layout).run(unread, rulings_only=is_backlog)
                 stale = self._stale(db, mentioned)
                 catalogue.record(db, self.layout, (catalogue.read(self.layout, path) for path in stale))
 
@@ -164,7 +170,7 @@ class Index:
         stale = []
         with suppress(Refusal):
             self.layout.path(folder)
-            for path in catalogue.walk(self.layout, folder):
+            for path in catalogue.walk(self.layout, folder, self.unusable):
                 if path not in known or known.pop(path) != catalogue.current_stamp(self.layout, path):
                     stale.append(path)
         self._sync(db, [*known, *sorted(stale, reverse=True)])  # what is gone, then the newest

@@ -56,7 +56,8 @@ class Replay:
                 if mentioned is not None:
                     mentioned.update(paths)
                 if may_rule and paths:
-                    self._keep(log, position, event, paths[0])
+                    with suppress(UnicodeError):  # JSON can spell what is not text
+                        self._keep(log, position, event, paths[0])
         sql.execute(
             "REPLACE INTO logs VALUES (?, ?, ?, ?)", (log, str(status.st_ino), stamp(status), read_to)
         )
@@ -96,6 +97,20 @@ class Replay:
                 str(event["metadata"].get("candidateId"))
             )
         return found
+
+
+def unread_bytes(db: Database, layout: Layout, logs: Iterable[str]) -> dict[str, int]:
+    """For each of these logs that has changed since it was read, about how much of it is new."""
+    unread = {}
+    for log in logs:
+        status = catalogue.regular_file(layout, log)
+        known = db.sql.execute("SELECT stamp, read_to FROM logs WHERE log = ?", (log,)).fetchone() or (
+            None,
+            0,
+        )
+        if known[0] != (status and stamp(status)):
+            unread[log] = abs(status.st_size - known[1]) if status else 0
+    return unread
 
 
 class RecentLogs:

@@ -47,7 +47,8 @@ def _relay(notifier: RustNotify, index: "Index") -> None:
     while index.layout.memory.is_dir():
         changes = notifier.watch(_GROUP_MS, _STEP_MS, _RESCAN_SECONDS * 1000, None)
         refs = set() if isinstance(changes, str) else {index.layout.ref_of(path) for _, path in changes}
-        if len(refs) > _FLOOD or time.monotonic() > due or refs & {"memory", "memory/_events"}:
+        is_odd = any(ref and "\ufffd" in ref for ref in refs)  # a name that is not UTF-8
+        if is_odd or len(refs) > _FLOOD or time.monotonic() > due or refs & {"memory", "memory/_events"}:
             index.rescan()
             due = time.monotonic() + _RESCAN_SECONDS
         elif relevant := [ref for ref in refs if ref and (ref.endswith(".ndjson") or not is_skipped(ref))]:

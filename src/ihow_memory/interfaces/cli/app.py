@@ -12,10 +12,11 @@ import typer
 from ...api.memory import Result, Stores
 from ...errors import Refusal
 from ...settings import load_settings
+from ...text import escaped_controls
 from ..terminal import ProgressBar, say, table
 
 T = TypeVar("T")
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="At most this many.")]
 Ref = Annotated[str, typer.Argument(help="The note's id or path.")]
@@ -45,7 +46,7 @@ def command(
                 stores = Stores(load_settings(**flags), watch=watch, progress=progress)
                 result = function(stores.memory(is_person=True, actor="user"), **options)
             if as_json:
-                print(json.dumps(result, indent=2, ensure_ascii=sys.stdout.isatty()))
+                print(escaped_controls(json.dumps(result, indent=2, ensure_ascii=False)))
             elif show:
                 show(result)
             if isinstance(result, dict) and result.get("status") in _UNMET:
