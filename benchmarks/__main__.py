@@ -1,0 +1,74 @@
+"""Measure the installed product, and print Markdown tables."""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from .client import Server
+from .hooks import hooks
+from .product import Bench, install, scratch_env
+from .quality import quality
+from .report import machine
+from .sets import Sets
+from .speed import speed
+
+SECTIONS = {section.__name__: section for section in (quality, speed, hooks)}
+
+
+def _options() -> argparse.Namespace:
+    def path(text: str) -> Path:
+        return Path(text).absolute()
+
+    def sizes(text: str) -> list[int]:
+        return sorted({int(size) for size in text.split(",")})
+
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("sets", type=path, metavar="SETS_FOLDER", help="labelled sets, found by the name inside each file")
+    add("--only", metavar="SECTION,...", help=f"any of {', '.join(SECTIONS)}")
+    add("--sizes", type=sizes, default="100,10000,100000", help="notes in a store (%(default)s)")
+    add("--command", type=path, metavar="PATH", help="a dsh-ihow-memory in a venv; else the wheel is built")
+    add("--model", metavar="NAME_OR_FOLDER", help="also measure the semantic extra, with this model")
+    add("--work", type=path, metavar="DIR", help="keeps stores and the peers' installs between runs")
+    add("--json", type=path, metavar="FILE", help="also write the figures here, unrounded")
+    add("--samples", type=int, default=200, help="searches timed; other counts follow it (%(default)s)")
+    add("--events", type=int, default=100_000, help="events in the long log (%(default)s)")
+    add("--files", type=int, default=50_000, help="files in the large repository (%(default)s)")
+    add("--peer-python", default="3.12", help="for basic-memory: a path, or a version for uv (%(default)s)")
+    options = parser.parse_args()
+    default = [name for name in SECTIONS if name != "semantic" or options.model]
+    options.only = options.only.split(",") if options.only else default
+    if unknown := [name for name in options.only if name not in SECTIONS]:
+        parser.error(f"there is no section {unknown[0]!r}; the sections are {', '.join(SECTIONS)}")
+    if "semantic" in options.only and not options.model:
+        parser.error("the semantic section needs --model")
+    return options
+
+
+def main() -> None:
+    options, description, tables = _options(), machine(), []
+    sets = Sets(options.sets)
+    print(f"Measured on {description}\n", flush=True)
+    with tempfile.TemporaryDirectory(prefix="ihow-bench-") as scratch:
+        work = (options.work or Path(scratch)).resolve()
+        work.mkdir(parents=True, exist_ok=True)
+        command = options.command or install(work / "install")
+        python = command.resolve().with_name("python")
+        with Server([python, "-I", Path(__file__).with_name("floor.py")], work, scratch_env(work)) as floor:
+            bench = Bench(sets, work, command, floor, options)
+            for name in options.only:
+                start = time.monotonic()
+                for table in SECTIONS[name](bench):
+                    print(table.markdown(), flush=True)
+                    tables.append(asdict(table))
+                    if options.json:
+                        figures = {"machine": description, "tables": tables}
+                        options.json.write_text(json.dumps(figures, indent=1, ensure_ascii=False), "utf-8")
+                print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+
+
+main()

@@ -1,0 +1,63 @@
+"""Every other tool and hook, on large stores, long logs and a large repository."""
+
+from collections.abc import Iterator
+
+from .client import Json, Session, require
+from .product import Bench
+from .report import Stopwatch, Table
+
+_EDITED = "package0/module0.py"
+
+
+def hooks(bench: Bench) -> Iterator[Table]:
+    smallest = min(bench.sizes)
+    method = (
+        "Medians, and multiples of the floor, over sessions that each edit a file and make every call."
+        f" The last two columns have {smallest:,} notes; the events are a year of saving and forgetting."
+    )
+    table = Table("Other tools and hooks", method)
+    cases = {f"{size:,} notes": (size, 0, 1) for size in bench.sizes}
+    cases[f"{bench.options.events:,} events"] = (smallest, bench.options.events, 1)
+    cases[f"{bench.options.files:,} files in git"] = (smallest, 0, bench.options.files)
+    for column, (size, events, files) in cases.items():
+        home, watch = bench.store(size, events, files), Stopwatch(bench.floor)
+        notes, questions = bench.sets.notes("hooks"), bench.sets.questions()
+        with home.serve() as server:
+            Session(server, home.project).await_index(size)
+            for number in bench.rounds(0.035, seconds=8):
+                (home.project / _EDITED).write_text(f"VALUE = 'edit {number}'\n")
+                _session(watch, Session(server, home.project), notes, next(questions))
+        watch.report(table, column)
+    yield table
+
+
+def _session(watch: Stopwatch, session: Session, notes: Iterator[str], question: str) -> None:
+    def call(name: str, case: str = "", /, **arguments: object) -> Json:
+        return watch.time(f"`{name}`{case}", session.call, name, **arguments)
+
+    def staged() -> str:
+        return str(session.call("memory.write_candidate", text=next(notes), autoPromote=False)["path"])
+
+    call("host.session_start")
+    call("host.prompt", ", with the handoff and the brief", text=question, turn=1)
+    path = session.write(text := next(notes))["path"]
+    require(call("memory.read", ref=path)["content"], "the note read as empty")
+    for case, needle in ((", by path", path), (", by words", text)):
+        require(call("memory.forget", case, needle=needle)["status"] == "forgotten", f"forget{case} failed")
+        status = call("memory.remember", case, needle=needle)["status"]
+        require(status == "remembered", f"remember{case} failed")
+    call("memory.journal", text=next(notes))
+    call("memory.promote", candidate=staged())
+    call("memory.durable_promote", candidate=staged(), realWrite=True)
+    call("memory.context_probe", ", prompt", eventHint="prompt", promptDigest=question)
+    call("memory.context_probe", ", session start", eventHint="session_start")
+    call("memory.export_vault", fromDraft=call("memory.organize")["draft_id"])
+    call("memory.status")
+    for line in ("", "status", "review", f"search {question}"):
+        call("host.command", f", /memory {line.partition(' ')[0]}".rstrip(), line=line)
+    turn = {"prompt": question, "answer": text, "files": [_EDITED], "toolCalls": 3, "outcome": "completed"}
+    call("host.turn_end", turn=turn)
+    require(call("host.compacted")["checkpoint"], "a compaction left no checkpoint")
+    require(call("host.session_end")["checkpoint"], "the session's end left no checkpoint")
+    offered = watch.time("`memory.continue`", session.another().call, "memory.continue")
+    require(offered["candidates"], "there was no work to continue")

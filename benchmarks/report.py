@@ -1,0 +1,89 @@
+"""Timings beside the floor, and the tables that show them."""
+
+import os
+import platform
+import re
+import sqlite3
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import TypeVar
+
+import psutil
+
+from .client import Server
+
+T = TypeVar("T")
+Cell = dict[str, str | float]  # "text" is shown; the numbers behind it go to --json
+
+
+@dataclass
+class Table:
+    title: str
+    method: str
+    rows: dict[str, dict[str, Cell]] = field(default_factory=dict)
+
+    def put(self, row: str, column: str, text: str, **numbers: float) -> None:
+        self.rows.setdefault(row, {})[column] = {"text": text, **numbers}
+
+    def put_amount(self, row: str, column: str, value: float, unit: str) -> None:
+        self.put(row, column, f"{figure(value)} {unit}", **{unit: value})
+
+    def put_targets(self, targets: dict[str, str]) -> None:
+        for row in targets.keys() & self.rows.keys():
+            self.put(row, "Target", targets[row])
+
+    def markdown(self) -> str:
+        columns = list(dict.fromkeys(column for cells in self.rows.values() for column in cells))
+        columns.sort(key=lambda column: column == "Target")
+        lines = [["", *columns], ["---"] * (len(columns) + 1)]
+        for row, cells in self.rows.items():
+            lines.append([row, *(str(cells[c]["text"]) if c in cells else "" for c in columns)])
+        grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        return f"### {self.title}\n\n{self.method}\n\n{grid}\n"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.{0 if value >= 20 else 1 if value >= 1 else 2}f}"
+
+
+def elapsed_ms(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return (time.perf_counter() - start) * 1000
+
+
+class Stopwatch:
+    """Times calls by name, and the floor after each, so that both meet the same load."""
+
+    def __init__(self, floor: Server) -> None:
+        self._floor = floor
+        self._samples: dict[str, list[tuple[float, float]]] = {}
+
+    def time(self, name: str, action: Callable[..., T], /, *args: object, **options: object) -> T:
+        start = time.perf_counter()
+        result = action(*args, **options)
+        spent = (time.perf_counter() - start) * 1000
+        # The first call wakes an idle process, which would flatter the ratio.
+        floors = [elapsed_ms(lambda: self._floor.call("nothing", {})) for _ in range(2)]
+        self._samples.setdefault(name, []).append((spent, floors[1]))
+        return result
+
+    def report(self, table: Table, column: str) -> None:
+        floor = median(floor for samples in self._samples.values() for _, floor in samples)
+        table.put_amount("floor", column, floor, "ms")
+        for name, samples in self._samples.items():
+            ms = median(spent for spent, _ in samples)
+            text = f"{figure(ms)} ms, {figure(ms / floor)}×"
+            table.put(name, column, text, ms=ms, ratio=ms / floor, worst=max(samples)[0], calls=len(samples))
+
+
+def machine() -> str:
+    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
+    return (
+        f"{names[0]}, {len(os.sched_getaffinity(0))} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB;"
+        f" {platform.system()} {platform.machine()}, Python {platform.python_version()},"
+        f" SQLite {sqlite3.sqlite_version}; load average {os.getloadavg()[0]:.1f} at the start."
+    )

@@ -1,0 +1,99 @@
+"""The calls on every turn's path, and the cost of starting, at each size of store."""
+
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
+
+from .client import Session, require
+from .product import TARGET_SIZE, Bench, Home
+from .report import Stopwatch, Table, elapsed_ms, figure
+
+_PROMPTS_IN_A_SESSION = 10
+_PASTED_BYTES = 100_000
+_TARGETS = {
+    "durable write": "8×, and flat",
+    "search": "6×; 40× at 100,000",
+    "prompt recall": "7×; 40× at 100,000",
+    "pasted 100 KB prompt": "50 ms",
+    "first index": "1,500 ms",
+    "first prompt during the first index": "never holds up a turn",
+    "read on restart": "changed files only",
+    "peak memory": "bare server + 30 MB",
+}
+
+
+def speed(bench: Bench) -> Iterator[Table]:
+    method = (
+        "Medians over MCP, and as multiples of the floor: an empty tool call on a bare `mcp` server, made"
+        " after each timed call. A note is three docs of locomo-turn or cmrc-zh joined, and the queries are"
+        " those sets'. First index and restart run from the session's start until `memory.status` counts"
+        " every note. Peak memory covers the first index and all the calls. Targets are for 10,000 notes."
+    )
+    table = Table("Speed", method)
+    for size in bench.sizes:
+        home, column = bench.store(size), f"{size:,} notes"
+        starts = []
+        for _ in range(2 if size <= TARGET_SIZE and bench.options.samples >= 100 else 0):
+            home.drop_state()
+            with home.serve() as server:
+                starts.append(_start(bench, Session(server, home.project), size))
+        home.drop_state()
+        with home.serve() as server:
+            starts.append(_start(bench, session := Session(server, home.project), size))
+            _calls(bench, session).report(table, column)
+            put_peak_memory(bench, table, column, session)
+        prompt_ms, index_ms, read_mb = map(median, zip(*starts, strict=True))
+        table.put_amount("first index", column, index_ms, "ms")
+        table.put_amount("first prompt during the first index", column, prompt_ms, "ms")
+        table.put_amount("read for the first index", column, read_mb, "MB")
+        _restart(bench, table, column, home, size)
+    table.put_targets(_TARGETS)
+    yield table
+
+
+def put_peak_memory(bench: Bench, table: Table, column: str, session: Session) -> None:
+    peak, bare = session.server.peak_mb, bench.floor.peak_mb
+    table.put("peak memory", column, f"{figure(peak)} MB, bare {peak - bare:+.0f}", MB=peak, bare=bare)
+
+
+def _start(bench: Bench, session: Session, size: int) -> tuple[float, float, float]:
+    """The time to the first prompt's answer, the time to a whole index, and what was read."""
+    before, question = session.server.read_mb, next(bench.sets.questions())
+    prompt_ms = elapsed_ms(lambda: (session.call("host.session_start"), session.prompt(question)))
+    index_ms = prompt_ms + elapsed_ms(partial(session.await_index, size))
+    return prompt_ms, index_ms, session.server.read_mb - before
+
+
+def _restart(bench: Bench, table: Table, column: str, home: Home, size: int) -> None:
+    with home.serve() as server:
+        prompt_ms, index_ms, read_mb = _start(bench, Session(server, home.project), size)
+    table.put_amount("restart", column, index_ms, "ms")
+    table.put_amount("first prompt after a restart", column, prompt_ms, "ms")
+    table.put_amount("read on restart", column, read_mb, "MB")
+
+
+def time_queries(bench: Bench, watch: Stopwatch, session: Session) -> None:
+    """Search and recall. No query is asked twice, unless the sets run out."""
+    questions, found, recalled = bench.sets.questions(), 0, 0
+    for number in bench.rounds():
+        found += bool(watch.time("search", session.search, next(questions)))
+        if number % _PROMPTS_IN_A_SESSION == 0:
+            session = session.another()
+            watch.time("first prompt, with the brief", session.prompt, next(questions))
+        recalled += bool(watch.time("prompt recall", session.prompt, next(questions)))
+    require(found and recalled, f"{found} searches found a note, and {recalled} prompts recalled one")
+
+
+def _calls(bench: Bench, session: Session) -> Stopwatch:
+    watch, fresh = Stopwatch(bench.floor), bench.sets.notes("fresh")
+    time_queries(bench, watch, session)
+    docs = "\n".join(bench.sets.docs("locomo-turn", "cmrc-zh")).encode()
+    docs *= 2 + _PASTED_BYTES // len(docs)
+    for number, question in zip(bench.rounds(0.05), bench.sets.questions(), strict=False):
+        start = number * 77_777 % (len(docs) - _PASTED_BYTES)
+        pasted = docs[start : start + _PASTED_BYTES].decode(errors="ignore")
+        watch.time("pasted 100 KB prompt", session.prompt, f"{pasted}\n{question}")
+    for _ in bench.rounds(0.25):
+        saved = watch.time("durable write", session.write, next(fresh))
+        require(not saved.get("duplicate"), "a fresh note was taken for a duplicate")
+    return watch
