@@ -10,13 +10,16 @@ from pathlib import Path
 
 from .client import Server
 from .hooks import hooks
+from .peers import peers
+from .process import process
 from .product import Bench, install, scratch_env
 from .quality import quality
 from .report import machine
+from .semantic import semantic
 from .sets import Sets
 from .speed import speed
 
-SECTIONS = {section.__name__: section for section in (quality, speed, hooks)}
+SECTIONS = {section.__name__: section for section in (quality, speed, hooks, process, peers, semantic)}
 
 
 def _options() -> argparse.Namespace:
@@ -39,6 +42,7 @@ def _options() -> argparse.Namespace:
     add("--events", type=int, default=100_000, help="events in the long log (%(default)s)")
     add("--files", type=int, default=50_000, help="files in the large repository (%(default)s)")
     add("--peer-python", default="3.12", help="for basic-memory: a path, or a version for uv (%(default)s)")
+    add("--peer-seconds", type=float, default=60, help="for basic-memory to index a store (%(default)s)")
     options = parser.parse_args()
     default = [name for name in SECTIONS if name != "semantic" or options.model]
     options.only = options.only.split(",") if options.only else default

@@ -27,10 +27,18 @@ TARGET_SIZE = 10_000  # the size at which the targets are set
 _SAMPLE = "A sample note about walruses."
 
 
-def run(*argv: str | Path, cwd: Path | None = None, env: dict[str, str] | None = None) -> str:
+def run(
+    *argv: str | Path, cwd: Path | None = None, env: dict[str, str] | None = None, timeout: float = 1800
+) -> str:
     """The command's output, followed by its error output."""
     done = subprocess.run(
-        argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8"
+        argv,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=timeout,
     )
     if done.returncode:
         raise SystemExit(f"{' '.join(map(str, argv))[:300]} failed:\n{done.stdout}{done.stderr}")
@@ -122,12 +130,12 @@ class Bench:
 
     def store(self, size: int, events: int = 0, files: int = 1) -> Home:
         """A generated store, rid of what was written to it since. It keeps its index within one run."""
-        sets = zlib.crc32("".join(self.stored_notes(10)).encode())
-        home = Home(self.work / "stores" / f"{sets:08x}-{size}-{events}-{files}", self.command)
+        key = zlib.crc32(f"{self.work}{self.stored_notes(10)}".encode())  # a space is named after its path
+        home = Home(self.work / "stores" / f"{size}-{events}-{files}-{key:08x}", self.command)
         if not (made := home.root / "made").exists():
             emptied(home.root)
             repository(home.project, files)
-            _generate(home, self.stored_notes(size), events)
+            generate(home, self.stored_notes(size), events)
             os.sync()  # else the first durable writes would pay for all of this
             made.touch()
         if home.root not in self._used:
@@ -142,7 +150,7 @@ class Bench:
         return home
 
 
-def _generate(home: Home, notes: list[str], events: int) -> None:
+def generate(home: Home, notes: list[str], events: int = 0) -> None:
     """Copy the file and the events that the product writes for one note, over the past year.
 
     Further events are those of notes that were saved, forgotten and deleted.
@@ -166,6 +174,7 @@ def _generate(home: Home, notes: list[str], events: int) -> None:
     for number, own_id in enumerate(own_ids):
         template = template.replace(own_id, f"{{{number}}}")
     template = re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "{at}", re.sub(r"\d{8}T\d{6}Z", "{stamp}", template))
+    template = re.sub(r'(?<="bodyHash":")\w+', "{0.hex}", template)
     start = datetime.now(UTC) - timedelta(days=366)
     for number, text in enumerate(texts):
         at = start + timedelta(days=365 * number / len(texts))

@@ -71,13 +71,18 @@ class Stopwatch:
         self._samples.setdefault(name, []).append((spent, floors[1]))
         return result
 
-    def report(self, table: Table, column: str) -> None:
+    def cells(self) -> dict[str, Cell]:
         floor = median(floor for samples in self._samples.values() for _, floor in samples)
-        table.put_amount("floor", column, floor, "ms")
+        cells: dict[str, Cell] = {"floor": {"text": f"{figure(floor)} ms", "ms": floor}}
         for name, samples in self._samples.items():
             ms = median(spent for spent, _ in samples)
-            text = f"{figure(ms)} ms, {figure(ms / floor)}×"
-            table.put(name, column, text, ms=ms, ratio=ms / floor, worst=max(samples)[0], calls=len(samples))
+            cells[name] = {"text": f"{figure(ms)} ms, {figure(ms / floor)}×", "ms": ms, "ratio": ms / floor}
+            cells[name] |= {"worst": max(samples)[0], "calls": len(samples)}
+        return cells
+
+    def report(self, table: Table, column: str) -> None:
+        for row, cell in self.cells().items():
+            table.rows.setdefault(row, {})[column] = cell
 
 
 def machine() -> str:

@@ -1,0 +1,99 @@
+"""Whole processes: the `search` command, and DSH up to its first model request."""
+
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
+
+from dsh_ihow_memory.rehearsal.host import Dsh
+from dsh_ihow_memory.rehearsal.model import MockModel
+
+from .client import Session, require
+from .product import Bench, Home, emptied, run, scratch_env
+from .report import Table, elapsed_ms, figure
+
+_ANSWER = "48213"
+_NOTE = f"The zephyr billing gateway listens on port {_ANSWER} in staging."
+_PROMPT = "Which port does the zephyr billing gateway listen on in staging?"
+_IMPORTING = """
+import gc, os
+gc.disable()
+for name in sys.argv[1:]:
+    try:
+        __import__(name)
+    except ImportError:
+        pass
+os._exit(0)
+"""
+Pairs = list[tuple[float, float]]  # ours and the baseline, in ms
+
+
+def process(bench: Bench) -> Iterator[Table]:
+    if not (dsh := shutil.which(os.environ.get("DSH_BIN", ""))):
+        raise SystemExit("the process section needs DSH_BIN to name a dsh executable")
+    method = (
+        "Medians of alternating runs, on an indexed store. The baseline of `search` is a process that only"
+        " imports the modules that the command loads. The baseline of the headless run is DSH without the"
+        " plugin; both are timed from the start to the first request to a scripted model."
+    )
+    table = Table("Processes", method)
+    search, request = "`search` as a process", "first model request"
+    for size in bench.sizes:
+        home, column = bench.store(size), f"{size:,} notes"
+        with home.serve() as server:
+            session = Session(server, home.project)
+            session.write(_NOTE)
+            session.await_index(size + 1)
+        _put(table, search, column, _search(bench, home))
+        pairs, present = _headless(bench, home, os.path.abspath(dsh))
+        _put(table, request, column, pairs)
+        table.put("runs with the recalled note in it", column, f"{present} of {len(pairs)}", count=present)
+    table.put_targets({search: "1.5×", request: "1.25×", "runs with the recalled note in it": "all"})
+    yield table
+
+
+def _put(table: Table, row: str, column: str, pairs: Pairs) -> None:
+    ours, baseline = map(median, zip(*pairs, strict=True))
+    text = f"{figure(ours)} ms, {ours / baseline:.2f}× {figure(baseline)} ms"
+    table.put(row, column, text, ms=ours, baseline=baseline, ratio=ours / baseline, runs=len(pairs))
+
+
+def _search(bench: Bench, home: Home) -> Pairs:
+    start = partial(run, cwd=home.project, env=scratch_env(home.root))
+    require(_ANSWER in start(home.command, "search", _PROMPT), "`search` missed the note")
+    # The launcher drops Python's variables, so the Core is started here as it would be, to list its imports.
+    site = next(home.command.resolve().parent.parent.glob("lib/python*/site-packages"))
+    path = f"import sys; sys.path += {json.dumps([str(site / 'dsh_ihow_memory' / '_vendor'), str(site)])}\n"
+    python = partial(start, home.command.resolve().with_name("python"), "-I", "-S")
+    core = f"{path}from ihow_memory.__main__ import main; main()"
+    listing = python("-X", "importtime", "-c", core, "search", _PROMPT)
+    modules = re.findall(r"(?m)^import time: +\d+ \| +\d+ \| (\S+)$", listing)  # the outermost imports
+    require(not re.search(r"(?m)\| +mcp$", listing), "`search` imports mcp")
+    importing = partial(python, "-c", path + _IMPORTING, *modules)
+    return [
+        (elapsed_ms(partial(start, home.command, "search", question)), elapsed_ms(importing))
+        for _, question in zip(bench.rounds(0.045, seconds=6), bench.sets.questions(), strict=False)
+    ]
+
+
+def _headless(bench: Bench, home: Home, dsh: str) -> tuple[Pairs, int]:
+    with MockModel() as model:
+        bare = Dsh(emptied(bench.work / "dsh" / "bare"), model.url, dsh)
+        env = {"IHOW_MEMORY_HOME": str(home.memory_home)}
+        ours = Dsh(emptied(bench.work / "dsh" / "ours"), model.url, dsh, env)
+        run(home.command, "install", "--profile", "headless", "--dsh", dsh, cwd=ours.workspace, env=ours.env)
+
+        def first_request(host: Dsh) -> tuple[float, bool]:
+            model.requests.clear()
+            started = time.time()
+            run(*host.argv("headless", _PROMPT), cwd=home.project, env=host.env)
+            return (model.turns[0].time - started) * 1000, _ANSWER in model.turns[0].text
+
+        for host in (bare, ours):
+            first_request(host)  # DSH sets its home up on the first run
+        runs = [(first_request(ours), first_request(bare)) for _ in bench.rounds(0.025, seconds=15)]
+    return [(mine[0], other[0]) for mine, other in runs], sum(mine[1] for mine, _ in runs)
