@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,10 @@ _MAX_UNTRACKED = 256
 _BRANCH_LINE = re.compile(r"## (?:No commits yet on )?(?P<branch>\S+?)(?:\.\.\.\S+)?(?: (?P<rest>.*))?")
 # A repository's own config could otherwise run programs, or make a look at it write to it.
 _SAFE_CONFIG = {
-    "core.fsmonitor": "false",
+    "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
     "diff.autoRefreshIndex": "false",
     "log.showSignature": "false",
-    "color.ui": "false",
 }
 _SAFE_ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
@@ -28,6 +28,7 @@ _SAFE_ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "none",
     "LC_ALL": "C",
 }
+_USERS_SETUP = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
 _NO_SUBMODULE_RUN = "--ignore-submodules=dirty"  # a submodule has its own config, and so its own filters
 
 
@@ -78,17 +79,16 @@ class _Git:
         for name in os.fsdecode(names or b"").split("\0"):
             if name.startswith("filter."):
                 self._config[name] = "false" if name.endswith(".required") else ""
-        return names is not None
+        return names is not None and not any("=" in name for name in self._config)  # -c cannot name those
 
     def __call__(self, *arguments: str) -> bytes | None:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        environment |= _SAFE_ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(self._config))}
-        for number, (name, value) in enumerate(self._config.items()):
-            environment |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _USERS_SETUP}
+        # Not GIT_CONFIG_COUNT, which git before 2.31 ignores without a word.
+        config = [part for name, value in self._config.items() for part in ("-c", f"{name}={value}")]
         try:
             return subprocess.run(
-                ["git", "-C", str(self._root), *arguments],
-                env=environment,
+                ["git", "-C", str(self._root), *config, *arguments],
+                env=inherited | _SAFE_ENVIRONMENT,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 check=True,
@@ -103,35 +103,39 @@ def head_commit(root: Path) -> str | None:
     return output.decode().strip() if output else None
 
 
-def anchors(root: Path, seconds: float = DEADLINE_SECONDS) -> dict[str, Any]:
+def anchors(root: Path, seconds: float = DEADLINE_SECONDS, apart_from: Iterable[Path] = ()) -> dict[str, Any]:
     """The checkout's state now. What git could not tell in time is left out."""
     git = _Git(root, seconds)
+    inside = (folder.relative_to(root) for folder in apart_from if root in folder.parents)
+    paths = ("--", *(f":(exclude,literal){folder.as_posix()}" for folder in inside))
     found: dict[str, Any] = {"isRepo": True, "repo": root.name}
     if commit := git("log", "-1", "--format=%H%x00%s%x00%cr"):
         head, subject, when = commit.decode(errors="replace").strip().split("\0")
         found |= {"head": head[:12], "headSubject": subject, "lastCommitRel": when}
     arguments = ("status", "--porcelain=v1", "--untracked-files=all", "--branch", _NO_SUBMODULE_RUN)
-    if not git.disarm_filters() or (status := git(*arguments)) is None:
+    if not git.disarm_filters() or (status := git(*arguments, *paths)) is None:
         return found
     first, _, changes = status.partition(b"\n")
     if line := _BRANCH_LINE.fullmatch(first.decode(errors="replace")):
         found["branch"] = line["branch"]
         found |= {way: int(count) for way, count in re.findall(r"(ahead|behind) (\d+)", line["rest"] or "")}
-    files = changes.decode(errors="replace").splitlines()
-    found |= {"dirty": bool(files), "dirtyCount": len(files), "dirtyFiles": files[:10]}
-    return found | present(statusHash=_status_hash(git, changes) if commit else None)
+    lines = changes.splitlines()
+    # Git writes each byte of a Chinese name as an octal escape.
+    files = [line.decode("unicode_escape").encode("latin-1").decode(errors="replace") for line in lines[:10]]
+    found |= {"dirty": bool(lines), "dirtyCount": len(lines), "dirtyFiles": files}
+    return found | present(statusHash=_status_hash(git, changes, paths) if commit else None)
 
 
-def _status_hash(git: _Git, changes: bytes) -> str | None:
+def _status_hash(git: _Git, changes: bytes, paths: tuple[str, ...]) -> str | None:
     """The shared fingerprint of uncommitted work. Commands that must print nothing are not run."""
     codes = [line[:2] for line in changes.splitlines()]
     if codes.count(b"??") > _MAX_UNTRACKED:
         return None
     tracked = set(codes) - {b"??"}
     diff = ("diff", "--no-ext-diff", "--no-textconv", "--binary", "--submodule=short", _NO_SUBMODULE_RUN)
-    staged = git(*diff, "--cached", "HEAD", "--") if any(code[:1] != b" " for code in tracked) else b""
-    unstaged = git(*diff, "--") if any(code[1:] != b" " for code in tracked) else b""
-    listing = git("ls-files", "--others", "--exclude-standard", "-z") if b"??" in codes else b""
+    staged = git(*diff, "--cached", "HEAD", *paths) if any(code[:1] != b" " for code in tracked) else b""
+    unstaged = git(*diff, *paths) if any(code[1:] != b" " for code in tracked) else b""
+    listing = git("ls-files", "--others", "--exclude-standard", "-z", *paths) if b"??" in codes else b""
     if staged is None or unstaged is None or listing is None:
         return None
     names = sorted(listing.split(b"\0")[:-1])

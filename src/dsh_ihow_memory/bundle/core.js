@@ -6,7 +6,9 @@ import { fileURLToPath } from 'node:url'
 const LAUNCHER = fileURLToPath(new URL('../launcher.py', import.meta.url))
 const SLOW_START_MS = 8000 // calls made this soon after a start may wait out the rest of it
 const GIVE_UP_START_MS = 30_000
-const PING_MS = 2000
+const PING_MS = 3000
+const DRAIN_MS = 800
+const STARVED_DRAIN_MS = 3500 // DSH cuts a shutdown off at 5 s
 const HEALTHY_MS = 30_000
 const MAX_BACKOFF_MS = 60_000
 
@@ -84,8 +86,19 @@ class Connection {
     })
   }
 
+  /** Slow is not hung: one workspace may be waiting for a lock while the others are served. */
+  killIfHung() {
+    within(this.request('ping', {}), PING_MS).catch(() => this.kill())
+  }
+
   kill() {
-    this.child.kill('SIGKILL')
+    const { pid, exitCode, signalCode } = this.child
+    if (!pid || exitCode !== null || signalCode) return // its id may be another process's by now
+    try {
+      process.kill(process.platform === 'win32' ? pid : -pid, 'SIGKILL') // the group, with any git in it
+    } catch {
+      // It has just ended.
+    }
   }
 
   /** @param {object} message */
@@ -148,26 +161,30 @@ export class Core {
     const connection = this.#connection
     const startMs = connection.isReady ? 0 : connection.startedAt + SLOW_START_MS - Date.now()
     const params = { name, arguments: args, _meta: { 'ihow-memory/caller': caller } }
-    const answer = connection.ready.then(() => connection.request('tools/call', params))
-    const result = await within(answer, Math.max(ms, startMs)).catch((error) => {
-      // Slow is not hung: one workspace may be waiting for a lock while the others are served.
-      if (connection.isReady) within(connection.request('ping', {}), PING_MS).catch(() => connection.kill())
-      throw error
-    })
+    await within(connection.ready, Math.max(ms, startMs))
+    const watch = setInterval(() => connection.killIfHung(), PING_MS)
+    const result = await within(connection.request('tools/call', params), ms).finally(() => clearInterval(watch))
     const text = result.content?.[0]?.text
     if (typeof text !== 'string') throw new Error('memory_unavailable: the Core answered nonsense')
     if (result.isError) throw new Error(text)
     return text
   }
 
-  /** Closing stdin cancels calls in flight, so await them first. */
-  async close() {
+  /**
+   * Closing stdin cancels calls in flight, so the last writes are awaited first. A Core that shows no
+   * sign of life is given up on soon; one that answers is only short of CPU or disk, and may finish.
+   * @param {Promise<unknown>} writes
+   */
+  async close(writes) {
+    const ping = this.#connection.ready.then(() => this.#connection.request('ping', {}))
+    const patience = within(ping, DRAIN_MS).then(() => within(writes, STARVED_DRAIN_MS))
+    await Promise.race([writes, patience]).catch(this.#report)
     this.#isClosed = true
     clearTimeout(this.#restart)
     const { child, failure, isReady } = this.#connection
     if (isReady && !failure) {
       child.stdin.end()
-      await within(new Promise((resolve) => child.once('close', resolve)), 150).catch(() => {})
+      await within(new Promise((resolve) => child.once('close', resolve)), 100).catch(() => {})
     }
     this.#connection.kill()
     process.off('exit', this.#killOnExit)

@@ -1,13 +1,12 @@
 // Connects DSH to the Core. It decides nothing about memory, and nothing here may fail a turn.
 import { createHash, randomUUID } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import { Core, within } from './core.js'
+import { Core } from './core.js'
 import { Session } from './session.js'
 
 const TOOL_MS = 60_000
-const DRAIN_MS = 750
 
-/** @typedef {import('./session.js').Agent} Agent */
+/** @typedef {{ session: import('./session.js').HostSession }} Agent */
 
 /**
  * @param {any} ctx DSH's plugin context.
@@ -39,9 +38,9 @@ export function apply(ctx, config, python) {
    * Made on first sight, since a reloaded plugin is not told of the sessions that exist.
    * @param {Agent} agent
    */
-  const sessionOf = (agent) => {
-    const session = sessions.get(agent.id) ?? new Session(agent, core, report)
-    sessions.set(agent.id, session)
+  const sessionOf = ({ session: hosted }) => {
+    const session = sessions.get(hosted.id) ?? new Session(hosted, core, report)
+    sessions.set(hosted.id, session)
     return session
   }
   /**
@@ -70,8 +69,7 @@ export function apply(ctx, config, python) {
 
   ctx.effect(() => async () => {
     for (const id of sessions.keys()) end(id, 'plugin/dispose')
-    await within(Promise.all(ending), DRAIN_MS).catch(report)
-    await core.close()
+    await core.close(Promise.all(ending))
   })
 
   // 0.2 says how a session starts in agent/created; 0.1 in agent/session-start.
@@ -82,8 +80,12 @@ export function apply(ctx, config, python) {
       sessionOf(agent).start()
     })
   }
-  on('session/event', (session, event) => sessions.get(session.id)?.hear(event))
-  on('agent/disposed', ({ agent }) => end(agent.id, 'agent/disposed'))
+  on('session/event', (session, event) => {
+    if (event.type === 'compaction/summary') sessionOf({ session }).compacted(event)
+    else if (session.header.origin !== 'subagent') sessions.get(session.id)?.hear(event)
+    else if (event.type.startsWith('tool/')) sessions.get(session.header.parentSession)?.hear(event)
+  })
+  on('agent/disposed', ({ agent }) => end(agent.session.id, 'agent/disposed'))
 
   ctx.on('agent/pre-step', async (/** @type {any} */ step, /** @type {() => Promise<any>} */ next) => {
     const decision = await next()

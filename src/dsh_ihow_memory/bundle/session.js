@@ -1,12 +1,15 @@
 // One DSH session: its events, gathered into the host-neutral calls that the Core takes.
+import { within } from './core.js'
+
 const PROMPT_MS = 4000
 const SAVE_MS = 15_000
+const QUEUE_MS = 300 // by then the Core has the last save's words, and only git is left
 const MAX_INJECTED = 12_000 // the Core's limit in code points, as UTF-16 units
 
 /**
  * @typedef {{ type: string, text?: string }} Block
  * @typedef {{ content: Block[], source?: { kind: string } }} Message
- * @typedef {{ id: string, session: { header: { cwd?: string, origin?: string, version: number } } }} Agent
+ * @typedef {{ id: string, header: { cwd?: string, origin?: string, version: number } }} HostSession
  * @typedef {{ prompt: string, answer: string, files: string[], toolCalls: number, todos?: object[] }} Turn
  */
 
@@ -28,21 +31,22 @@ export class Session {
   #missedTurns = []
   /** @type {Promise<unknown> | undefined} Set from a compaction until the next step has heard of it. */
   #compaction
+  #isCompacted = false // until the Core has answered a prompt that says so
   /** @type {Promise<unknown>} Saves run in order, and no turn waits for them. */
   #saves = Promise.resolve()
   isResumed = false
 
   /**
-   * @param {Agent} agent
+   * @param {HostSession} session
    * @param {import('./core.js').Core} core
    * @param {(problem: unknown) => void} report
    */
-  constructor(agent, core, report) {
+  constructor({ id, header }, core, report) {
     this.#core = core
     this.#report = report
-    this.caller = { session: agent.id, workspace: agent.session.header.cwd }
+    this.caller = { session: id, workspace: header.cwd }
     // A subagent's task looks like a user's message, but no user typed it.
-    this.isSubagent = agent.session.header.origin === 'subagent'
+    this.isSubagent = header.origin === 'subagent'
   }
 
   /** What the user has typed in the turn under way. */
@@ -73,13 +77,14 @@ export class Session {
       text: step === 1 ? typed : '',
       turn,
       resumed: this.isResumed,
-      compacted: Boolean(compaction),
+      compacted: this.#isCompacted,
       missedTurns: this.#missedTurns,
     }
     try {
       const { text } = JSON.parse(await this.#core.call('host.prompt', args, this.caller, PROMPT_MS))
       if (typeof text !== 'string' || text.length > MAX_INJECTED) throw new Error('the Core answered nonsense')
       this.#missedTurns = []
+      this.#isCompacted = false
       return text
     } catch (error) {
       this.#missedTurns = [...this.#missedTurns.slice(-20), turn]
@@ -89,12 +94,16 @@ export class Session {
   }
 
   /** @param {{ type: string, data: any }} event */
+  compacted({ type, data }) {
+    if (this.isSubagent) return
+    const facts = { event: type, eventCount: data.shadowedSeqs?.length }
+    this.#isCompacted = true
+    this.#compaction = this.#tell('host.compacted', facts, PROMPT_MS / 2)
+  }
+
+  /** @param {{ type: string, data: any }} event Its own, or a tool event of its subagent. */
   hear({ type, data }) {
     const turn = this.#turn
-    if (type === 'compaction/summary' && !this.isSubagent) {
-      const facts = { event: type, eventCount: data.shadowedSeqs?.length }
-      this.#compaction = this.#tell('host.compacted', facts, PROMPT_MS / 2)
-    }
     if (!turn) return
     if (type === 'assistant/message') turn.answer = textOf(data.message.content) || turn.answer
     else if (type === 'todo/write') turn.todos = data.todos
@@ -116,7 +125,8 @@ export class Session {
   end(event) {
     const turn = this.#turn
     this.#turn = undefined
-    return this.isSubagent ? this.#saves : this.#save('host.session_end', { event, turn })
+    if (this.isSubagent) return undefined
+    return Promise.all([this.#compaction, this.#save('host.session_end', { event, turn })])
   }
 
   /**
@@ -124,7 +134,8 @@ export class Session {
    * @param {object} args
    */
   #save(name, args) {
-    this.#saves = this.#saves.then(() => this.#tell(name, args))
+    const send = () => this.#tell(name, args)
+    this.#saves = within(this.#saves, QUEUE_MS).then(send, send)
     return this.#saves
   }
 

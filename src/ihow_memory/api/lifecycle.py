@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 import threading
+import time
 from functools import cache
 from pathlib import Path
 
@@ -14,17 +16,20 @@ from ..continuity import anchors, checkpoints
 from ..continuity.work import Work, kept
 from ..governance.rulings import JOURNALED
 from ..product import RUNTIME
-from ..store.lock import locked, process_start
+from ..store.lock import is_stale, locked, process_start
 from ..text import sha256
 from .journaling import add_entry
 from .memory import Memory, Result
 from .prompting import forget_view
-from .resuming import sessions_of
+from .resuming import saved_work, sessions_of
 
 _SWEPT_SESSIONS, _FILES, _TODOS = 10, 24, 20
 _OBJECTIVE_CHARS = 16  # anything shorter, such as "hi" or "go on", gives way to the next prompt
-_HURRIED_SECONDS = 0.4  # for git, when the host is shutting down
-_swept: set[tuple[Path, Path]] = set()
+_GOES_ON = re.compile(
+    r"(?:please |请)?(?:continue|resume|go on|carry on|keep going|继续|接着做)吧?\W*", re.IGNORECASE
+)
+_HURRIED_SECONDS = 0.3  # for git or the lock, when the host is shutting down
+_RECORDED = ("repo", "branch", "head", "dirty", "statusHash")
 
 
 class Todo(BaseModel, defer_build=True):
@@ -61,22 +66,42 @@ def compacted(memory: Memory, event: str = "compaction", event_count: int | None
     if context := sessions.context(work.session):
         forget_view(context)
         sessions.save_context(work.session, context)
-    work.git, work.fingerprints, _ = anchors.observe(work.checkout, (), 1)
+    work.git, work.fingerprints, _ = anchors.observe(memory.layout, work.checkout, (), 1)
     with locked(memory.layout):
         return {"checkpoint": checkpoints.write(memory.layout, work, "pre_compact", event, event_count)}
 
 
 def session_end(memory: Memory, event: str = "session_end", turn: Turn | None = None) -> Result:
     """`turn` is one that the ending cut short."""
+    sessions, session = sessions_of(memory), sha256(memory.session)
     if turn:
         _save_turn(memory, turn, _HURRIED_SECONDS)
-    sessions = sessions_of(memory)
-    if not ((work := sessions.work(sha256(memory.session))) and work.owner):
+    elif not sessions.await_anchors(_HURRIED_SECONDS) and (work := sessions.work(session)) and not work.git:
+        _anchor(memory, work, _HURRIED_SECONDS / 3)  # time enough to learn HEAD
+    if not ((work := sessions.work(session)) and work.owner and _is_soon_unlocked(memory)):
         return {"checkpoint": None}
-    with locked(memory.layout):
+    with locked(memory.layout), sessions.changing:
+        work = sessions.work(session) or work
         checkpoint = checkpoints.write(memory.layout, work, "session_end", event)
         sessions.save_work(work.model_copy(update={"owner": None}))
     return {"checkpoint": checkpoint}
+
+
+def _is_soon_unlocked(memory: Memory) -> bool:
+    """An exit does not wait for another program. The next sweep closes the session instead."""
+    deadline = time.monotonic() + _HURRIED_SECONDS
+    while any(map(_is_held_by_another, memory.layout.locks())):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.005)
+    return True
+
+
+def _is_held_by_another(lock: Path) -> bool:
+    try:
+        return not lock.read_bytes().startswith(b"%d\n" % os.getpid()) and not is_stale(lock)
+    except OSError:
+        return False
 
 
 def _new_work(memory: Memory) -> Work:
@@ -91,35 +116,50 @@ def _new_work(memory: Memory) -> Work:
 
 
 def _save_turn(memory: Memory, turn: Turn, seconds: float) -> None:
+    """The words first: git may be slow, and a crash must not take the turn with it."""
     sessions = sessions_of(memory)
-    with sessions.saving:
-        work = sessions.work(sha256(memory.session)) or _new_work(memory)
-        if request := kept(turn.prompt, 400):
-            is_objective = len(work.objective.encode()) < min(_OBJECTIVE_CHARS, len(request.encode()))
-            work.objective, work.latest_request = (request, "") if is_objective else (work.objective, request)
-            work.turns += 1
-        if turn.todos is not None:
-            todos = [(todo.status == "completed", kept(todo.content, 200)) for todo in turn.todos[:200]]
-            work.completed = [text for is_done, text in todos if is_done and text][-_TODOS:]
-            work.pending = [text for is_done, text in todos if not is_done and text][:_TODOS]
-        touched = [kept(_relative(memory, name), 200) for name in turn.files[-_FILES:]]
-        work.files = list(dict.fromkeys([*work.files, *touched]))[-_FILES:]
-        work.answer, work.outcome = kept(turn.answer, 900) or work.answer, kept(turn.outcome, 30)
-        work.tool_calls += turn.tool_calls
-        work.characters += len(turn.prompt.encode()) + len(turn.answer.encode())
-        work.saved_at, work.owner = clock.instant(), _this_process()
-        if not work.parts():
-            return
-        # The words first: git may be slow, and a crash must not take the turn with it.
-        work.git, work.fingerprints = None, {}
-        sessions.save_work(work)
-        work.git, work.fingerprints, _ = anchors.observe(work.checkout, work.files, seconds)
-        if work.git:
-            work.git = {key: value for key, value in work.git.items() if key in _RECORDED}
-        sessions.save_work(work)
+    with sessions.anchoring():
+        with sessions.changing:
+            work = sessions.work(sha256(memory.session)) or _new_work(memory)
+            _add_turn(memory, work, turn)
+            if not work.parts():
+                return
+            sessions.save_work(work)
+        _anchor(memory, work, seconds)
 
 
-_RECORDED = ("repo", "branch", "head", "dirty", "statusHash")
+def _add_turn(memory: Memory, work: Work, turn: Turn) -> None:
+    if request := kept(turn.prompt, 400):
+        if not work.objective and _GOES_ON.fullmatch(request):
+            work.objective = next((earlier.objective for earlier in saved_work(memory)), "")
+        is_objective = len(work.objective.encode()) < min(_OBJECTIVE_CHARS, len(request.encode()))
+        work.objective, work.latest_request = (request, "") if is_objective else (work.objective, request)
+        work.turns += 1
+    if turn.todos is not None:
+        todos = [(todo.status == "completed", kept(todo.content, 200)) for todo in turn.todos[:200]]
+        work.completed = [text for is_done, text in todos if is_done and text][-_TODOS:]
+        work.pending = [text for is_done, text in todos if not is_done and text][:_TODOS]
+    touched = [kept(_relative(memory, name), 200) for name in _last_distinct(turn.files)]
+    work.files = _last_distinct([*work.files, *filter(None, touched)])
+    work.answer, work.outcome = kept(turn.answer, 900) or work.answer, kept(turn.outcome, 30)
+    work.tool_calls += turn.tool_calls
+    work.typed_bytes += len(turn.prompt.encode())
+    work.saved_at, work.owner = clock.instant(), _this_process()
+    work.git, work.fingerprints = None, {}
+
+
+def _last_distinct(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(reversed(names)))[:_FILES][::-1]
+
+
+def _anchor(memory: Memory, work: Work, seconds: float) -> None:
+    sessions = sessions_of(memory)
+    state, fingerprints, _ = anchors.observe(memory.layout, work.checkout, work.files, seconds)
+    with sessions.changing:
+        now = sessions.work(work.session)
+        if now and now.saved_at == work.saved_at:  # else a later turn takes its own
+            state = state and (now.git or {}) | {key: state[key] for key in _RECORDED if key in state}
+            sessions.save_work(now.model_copy(update={"git": state, "fingerprints": fingerprints}))
 
 
 def _relative(memory: Memory, name: str) -> str:
@@ -134,14 +174,12 @@ def _this_process() -> tuple[int, float]:
 
 
 def start_sweep(memory: Memory) -> None:
-    """Once for each project, in the background."""
-    if (project := (memory.layout.memory, memory.folders[1])) not in _swept:
-        _swept.add(project)
-        threading.Thread(target=_sweep, args=(memory,), daemon=True).start()
+    threading.Thread(target=_sweep, args=(memory,), daemon=True).start()
 
 
 def _sweep(memory: Memory) -> None:
     try:
+        _this_process()  # a slow import, better paid for now than at shutdown
         sessions = sessions_of(memory)
         abandoned = [work for work in sessions.all_work() if _is_abandoned(work)]
         for work in abandoned[:_SWEPT_SESSIONS] if memory.settings.capture_floor else ():
@@ -163,7 +201,7 @@ def _capture(memory: Memory, work: Work) -> None:
     journaled = "SELECT 1 FROM rulings WHERE kind = ? AND value = ?"
     values = (JOURNALED, f"{RUNTIME}:{work.session}")
     is_journaled = memory.index().query(lambda db: db.sql.execute(journaled, values).fetchone())
-    with sessions.saving, locked(layout):
+    with locked(layout), sessions.changing:
         if sessions.work(work.session) != work:
             return  # resumed, or another process has swept it
         checkpoints.write(layout, work, "crash_floor", "startup_sweep")

@@ -30,6 +30,7 @@ def prompt(
     if missed_turns:
         activation.record(memory.layout, "prompt", memory.session, failed=True)
         context.owed += [part for part, sent_in in context.sent.items() if sent_in in missed_turns]
+        context.sent = {part: sent_in for part, sent_in in context.sent.items() if part not in context.owed}
         context.shown = [shown for shown in context.shown if shown.turn not in missed_turns]
     if compacted:
         forget_view(context)
@@ -59,7 +60,8 @@ def prompt(
             entry for entry in recall.most_useful(indexes, settings, text) if entry.text_hash not in seen
         ]
         brief = injection.brief(left_out + others, injection.room_after(handoff, rules, recalled))
-    context.sent |= dict.fromkeys(context.owed, turn)
+    context.sent |= {part: turn for part, sent in (("handoff", handoff), ("brief", rules + brief)) if sent}
+    context.handoff = handoff or context.handoff
     context.owed, context.shown = [], context.shown[-_REMEMBERED_RECALLS:]
     if context.model_dump() != before:
         with suppress(OSError):  # on a full disk, better a note twice than none
@@ -74,6 +76,5 @@ def forget_view(context: Context) -> None:
         shown.is_in_view = False
 
 
-def shown_so_far(memory: Memory) -> Result:
-    context = sessions_of(memory).context(sha256(memory.session)) or Context()
-    return {"sent": context.sent, "notes": [shown.model_dump() for shown in context.shown]}
+def shown_so_far(memory: Memory) -> Context:
+    return sessions_of(memory).context(sha256(memory.session)) or Context()

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from .. import clock, git
 from ..governance.secrets import redact_for_checkpoint
-from ..governance.wording import mentions_risky_action
+from ..governance.wording import advises_bypass, mentions_risky_action
+from ..store.layout import Layout
 from ..text import sha256
 from .work import Work
 
@@ -28,24 +29,29 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def observe(folder: str, files: Iterable[str], seconds: float = git.DEADLINE_SECONDS) -> Anchors:
+def observe(
+    layout: Layout, folder: str, files: Iterable[str], seconds: float = git.DEADLINE_SECONDS
+) -> Anchors:
     """Git's state, or without git the fingerprints of these files and then of others."""
     if not folder or not os.path.isdir(folder):
         return Anchors(None, {})
+    # A store kept inside the project changes with every save, and is no part of the work.
+    stores = (layout.memory / "_mcp", layout.base, layout.state_root)
     if checkout := git.find_checkout(Path(folder)):
-        return Anchors(git.anchors(checkout.root, seconds), {})
-    present = list(islice(_files_under(folder), _FINGERPRINTS + 1))
+        return Anchors(git.anchors(checkout.root, seconds, stores), {})
+    present = list(islice(_files_under(os.path.realpath(folder), stores), _FINGERPRINTS + 1))
     names = dict.fromkeys(
-        name for name in chain(files, present) if name and not redact_for_checkpoint(name)[1]
+        name for name in chain(files, present) if name.strip() and not redact_for_checkpoint(name)[1]
     )
     prints = ((name, _fingerprint(folder, name)) for name in names)
     found = dict(islice(((name, digest) for name, digest in prints if digest), _FINGERPRINTS))
     return Anchors(None, found, found.keys() >= set(present))
 
 
-def _files_under(folder: str) -> Iterator[str]:
+def _files_under(folder: str, apart_from: tuple[Path, ...]) -> Iterator[str]:
     for count, (parent, folders, names) in enumerate(os.walk(folder)):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _GENERATED)
+        visible = (name for name in folders if name[0] != "." and name not in _GENERATED)
+        folders[:] = sorted(name for name in visible if Path(parent, name) not in apart_from)
         if count > _FOLDERS:
             yield ""  # there is more than was looked at
             return
@@ -75,7 +81,8 @@ def judge(work: Work, live: Anchors, is_same_checkout: bool) -> Verdict:
     doubt = _git_doubt(work.git or {}, live.git) if live.git else _files_doubt(work.fingerprints, live)
     if doubt:
         return doubt
-    if mentions_risky_action(work.told()):
+    story = "\n".join([work.narrative, *work.parts().values()])
+    if mentions_risky_action(story) or advises_bypass(story):
         return Verdict("YELLOW", "the anchors match, but it mentions a step that is hard to undo")
     if clock.age_seconds(work.saved_at) > STALE_SECONDS:
         return Verdict("YELLOW", "the anchors match, but it is over a day old")

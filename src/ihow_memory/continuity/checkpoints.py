@@ -19,7 +19,7 @@ from .work import Work, kept
 
 _MAX_BYTES = 32 * 1024
 _KEPT = 32
-_ENTRIES = 224  # iHow Memory gives up past 256 entries, and each of its own takes two
+_ENTRIES = 240  # iHow Memory gives up past 256 entries, and each of its own takes two
 _OURS = "dsh_ihow_memory_"  # in reasonCode, since another plugin may write under the same runtime
 _LISTS = ("completed", "pending", "decisions", "blockers", "nextActions")
 
@@ -99,15 +99,15 @@ def _digest(artifact: dict[str, Any]) -> str:
 
 def _make_room(layout: Layout) -> bool:
     entries, works = _read_all(layout)
-    ours = [
-        w.artifact["id"]
-        for w in works
-        if w and w.artifact and w.artifact["trigger"]["reasonCode"].startswith(_OURS)
-    ]
-    room = _ENTRIES - (entries - len(ours))
-    for name in ours[max(min(room, _KEPT) - 1, 0) :]:
+    artifacts = (work.artifact for work in works if work and work.artifact)
+    ours = [artifact for artifact in artifacts if artifact["trigger"]["reasonCode"].startswith(_OURS)]
+    # In a shared root, a busy project must not push out a quiet one's last checkpoint.
+    last_of_each = {artifact["project"].get("projectId"): artifact["id"] for artifact in reversed(ours)}
+    names = sorted((artifact["id"] for artifact in ours), key=lambda name: name not in last_of_each.values())
+    room = min(_ENTRIES - (entries - len(ours)), _KEPT)
+    for name in names[max(room - 1, 0) :]:
         (layout.checkpoints / f"{name}.json").unlink(missing_ok=True)
-    return entries - len(ours) < 255
+    return room > 0
 
 
 def look_up(layout: Layout, cwd: str, checkout: str) -> Lookup:
@@ -157,6 +157,7 @@ def _work(artifact: dict[str, Any]) -> Work:
     objective = kept(artifact["state"].get("objective", ""), 512)
     anchors, trigger = artifact["anchors"], artifact["trigger"]
     trigger |= {name: kept(trigger[name], 128) for name in ("kind", "signal", "reasonCode")}
+    git = {k: v if k == "dirty" else kept(v, 512) for k, v in anchors.get("git", {}).items()}
     return Work(
         tool=kept(artifact["session"]["runtime"], 128),
         source="checkpoint-complete" if artifact["coverage"]["complete"] else "checkpoint-partial",
@@ -167,7 +168,7 @@ def _work(artifact: dict[str, Any]) -> Work:
         pending=state["pending"] + state["nextActions"] + state["blockers"],
         files=[kept(item["ref"], 512) for item in artifact["evidence"] if item["kind"] == "file"],
         narrative=to_json(state | present(objective=objective or None), sort_keys=True),
-        git=anchors.get("git"),
+        git=git or None,
         fingerprints={file["path"]: file["sha256"] for file in anchors["files"] if "sha256" in file},
         artifact=artifact | {"project": dict(artifact["project"])},
     )

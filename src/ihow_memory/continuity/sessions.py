@@ -3,6 +3,8 @@
 import os
 import threading
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +17,15 @@ from .work import Work
 
 Record = TypeVar("Record", bound=BaseModel)
 _KEPT_WORK, _KEPT_CONTEXTS = 40, 500
-_saving: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+
+
+class _Saves:
+    def __init__(self) -> None:
+        self.changing = threading.Condition()
+        self.anchoring = 0
+
+
+_saves: defaultdict[Path, _Saves] = defaultdict(_Saves)
 
 
 class Shown(BaseModel, defer_build=True):
@@ -31,15 +41,31 @@ class Context(BaseModel, defer_build=True):
 
     owed: list[str] = ["handoff", "brief"]
     sent: dict[str, int] = {}  # the turn in which each of those went
+    handoff: str = ""
     shown: list[Shown] = []
 
 
 class Sessions:
     def __init__(self, layout: Layout, project: Path) -> None:
         self._folder = layout.state / "sessions" / sha256(os.path.realpath(project))[:16]
-        self.saving = _saving[
-            self._folder
-        ]  # held while anchors are taken, so that a handoff can wait for them
+        self._saves = _saves[self._folder]
+        self.changing = self._saves.changing  # held to change a record; never across git or a lock wait
+
+    @contextmanager
+    def anchoring(self) -> Iterator[None]:
+        with self.changing:
+            self._saves.anchoring += 1
+        try:
+            yield
+        finally:
+            with self.changing:
+                self._saves.anchoring -= 1
+                self.changing.notify_all()
+
+    def await_anchors(self, seconds: float) -> bool:
+        """Whether every save under way has its anchors by then."""
+        with self.changing:
+            return self.changing.wait_for(lambda: not self._saves.anchoring, seconds)
 
     def work(self, session: str) -> Work | None:
         return _load(self._folder / f"{session}.work.json", Work)

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any
 from .. import clock
 from ..git import find_checkout
 from ..text import clip
-from .work import Work, kept
+from .work import NARRATIVE_CHARS, Work, kept
 
 _MAX_BYTES, _MAX_FILES, _MAX_SECONDS = 25 * 2**20, 500, 3
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
@@ -58,8 +58,11 @@ def _codex(session: _Session, record: dict[str, Any]) -> None:
         vars(session).update(vars(_Session(str(payload["id"]), str(payload.get("cwd", "")))))
     elif record["type"] == "response_item" and payload["type"] == "message":
         session.hear(payload["role"], payload["content"])
-    elif record["type"] == "response_item" and payload.get("name") == "apply_patch":
-        session.files += _PATCHED_FILE.findall(payload["input"])
+    elif record["type"] == "response_item" and payload["type"].endswith("_call"):
+        # A patch is a tool's whole input, or sits in the JSON arguments of a shell call.
+        session.files += _PATCHED_FILE.findall(
+            payload.get("input") or payload["arguments"].replace("\\n", "\n")
+        )
 
 
 def _workbuddy(session: _Session, record: dict[str, Any]) -> None:
@@ -103,8 +106,8 @@ _SOURCES = (
 )
 
 
-def newest_first(mentioning: str) -> Iterator[Work]:
-    """Only a file that holds the given text, in either case, is worth parsing."""
+def newest_first(mentioning: Iterable[str]) -> Iterator[Work]:
+    """Only a file that holds one of the given texts, in either case, is worth parsing."""
     files = []
     for source in _SOURCES:
         home = Path(os.environ.get(source.variable) or Path.home() / source.folder)
@@ -113,9 +116,9 @@ def newest_first(mentioning: str) -> Iterator[Work]:
                 if path.is_file() and (status := path.stat()).st_size <= _MAX_BYTES:
                     files += [] if path.name.startswith("agent-") else [(status.st_mtime, path, source)]
     # Anything else may be escaped in JSON.
-    needle = max(
-        re.findall(rb"[a-z0-9_-]+", mentioning.lower().encode(errors="replace")), key=len, default=b""
-    )
+    needles = {
+        max(re.findall("[a-z0-9_-]+", text.lower()), key=len, default="").encode() for text in mentioning
+    }
     deadline = time.monotonic() + _MAX_SECONDS
     for modified, path, source in sorted(files, key=lambda file: -file[0])[:_MAX_FILES]:
         if time.monotonic() > deadline:
@@ -125,7 +128,7 @@ def newest_first(mentioning: str) -> Iterator[Work]:
         except OSError:
             continue
         session = _Session(path.stem)
-        for line in data.splitlines() if needle in data.lower() else ():
+        for line in data.splitlines() if any(map(data.lower().__contains__, needles)) else ():
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 source.take(session, json.loads(line))
         if session.records >= source.least_records:
@@ -157,5 +160,5 @@ def _work(tool: str, session: _Session, modified: float) -> Work:
         session=kept(session.id, 100),
         saved_at=clock.instant_of(modified),
         checkout=str(root or ""),
-        narrative=clip("\n".join(f"{name}: {text}" for name, text in parts.items() if text), 1600),
+        narrative=clip("\n".join(f"{name}: {text}" for name, text in parts.items() if text), NARRATIVE_CHARS),
     )

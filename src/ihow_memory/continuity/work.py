@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from ..governance.secrets import redact
 from ..text import clip, one_line, printable
 
-_SUBSTANTIAL_CHARS, _SUBSTANTIAL_STEPS = 400, 3
+NARRATIVE_CHARS = 1600
+_REAL_TURNS, _REAL_TOOL_CALLS, _REAL_TYPED_BYTES = 3, 5, 400
 
 
 class Work(BaseModel, defer_build=True):
@@ -30,18 +31,19 @@ class Work(BaseModel, defer_build=True):
     artifact: dict[str, Any] | None = None
     turns: int = 0
     tool_calls: int = 0
-    characters: int = 0
+    typed_bytes: int = 0
     owner: tuple[int, float] | None = None  # pid and start time of the Core, while the session is open
 
     @property
     def is_substantial(self) -> bool:
-        """A passing question must not bury the handoff of real work."""
+        """A passing question must not bury the handoff of real work, however long its answer."""
         return bool(
             self.files
             or self.completed
             or self.pending
-            or max(self.turns, self.tool_calls) >= _SUBSTANTIAL_STEPS
-            or self.characters >= _SUBSTANTIAL_CHARS
+            or self.turns >= _REAL_TURNS
+            or self.tool_calls >= (_REAL_TOOL_CALLS if self.outcome == "completed" else 1)
+            or self.typed_bytes >= _REAL_TYPED_BYTES
         )
 
     def parts(self) -> dict[str, str]:
@@ -56,11 +58,20 @@ class Work(BaseModel, defer_build=True):
         return {name: text for name, text in parts.items() if text}
 
     def told(self) -> str:
-        return self.narrative or "\n".join(
-            f"{name}: {clip(text, 500)}" for name, text in self.parts().items()
-        )
+        lines = (f"{name}: {text}" for name, text in self.parts().items())
+        return self.narrative or fitted(list(lines), NARRATIVE_CHARS)
+
+
+def fitted(lines: list[str], room: int) -> str:
+    """The lines within `room` characters. What a short one does not need goes to the long ones."""
+    cut = {}
+    for done, place in enumerate(sorted(range(len(lines)), key=lambda place: len(lines[place]))):
+        cut[place] = clip(lines[place], room // (len(lines) - done) - 1)
+        room -= len(cut[place]) + 1
+    return "\n".join(cut[place] for place in sorted(cut))
 
 
 def kept(text: str, width: int) -> str:
     """Text fit to be saved. It is redacted before it is cut, since half a secret is not recognised."""
-    return clip(one_line(printable(redact(text[: width + 8000]))), width)
+    opening = text[: width + 8000].encode(errors="replace").decode()  # JSON can hold half a surrogate pair
+    return clip(one_line(printable(redact(opening))), width)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from ..api import finding, forgetting, health, prompting, reviewing, saving
 from ..api.memory import Memory, Result
 from ..errors import Refusal
+from ..product import COMMAND
 from ..retrieval.injection import quoted
-from ..text import clip
 
+_REVIEWED_CHARS = 1500
 _USAGE = """/memory: what was recalled in this session, and why
 /memory status
 /memory search WORDS
@@ -27,17 +28,19 @@ def command(memory: Memory, line: str = "") -> Result:
 
 
 def _recalled(memory: Memory, _: str) -> str:
-    shown = prompting.shown_so_far(memory)
-    lines = [
-        f"Turn {turn}: the {part} was due, and sent if there was one." for part, turn in shown["sent"].items()
-    ]
-    for note in shown["notes"][-30:]:
+    context = prompting.shown_so_far(memory)
+    lines = []
+    if turn := context.sent.get("handoff"):
+        lines.append(f"Turn {turn}: {context.handoff}")
+    if turn := context.sent.get("brief"):
+        lines.append(f"Turn {turn}: the brief, a list of the notes that the model can look up.")
+    for note in context.shown[-30:]:
         try:
-            text = _line(finding.describe(memory, memory.entries(note["ref"])[0]))
+            text = _line(finding.describe(memory, memory.entries(note.ref)[0]))
         except Refusal:
-            text = f"{quoted(note['ref'])} (since removed)"
-        lines.append(f"Turn {note['turn']}: {text}\n  why: {quoted(note['why'])}")
-    if not shown["notes"]:
+            text = f"{quoted(note.ref)} (since removed)"
+        lines.append(f"Turn {note.turn}: {text}\n  why: {quoted(note.why)}")
+    if not context.shown:
         lines.append("No note has been recalled in this session.")
     return "\n".join([*lines, "More: /memory help"])
 
@@ -55,12 +58,10 @@ def _review(memory: Memory, _: str) -> str:
     waiting = finding.list_notes(memory, "review", limit=20)
     lines = []
     for note in waiting["notes"]:
-        body = finding.show(memory, note["path"])["notes"][0][
-            "body"
-        ]  # whole: the user is asked to approve it
-        lines.append(
-            _line(note | {"snippet": clip(f"{note['title']} {body}", 1500), "standing": note["waiting"]})
-        )
+        text = f"{note['title']} {finding.show(memory, note['path'])['notes'][0]['body']}"
+        if len(text) > _REVIEWED_CHARS:  # nobody should approve what they were not shown
+            text = f"{text[:_REVIEWED_CHARS]}… CUT SHORT. First read it all: {COMMAND} read '{note['id']}'"
+        lines.append(_line(note | {"snippet": text, "standing": note["waiting"]}))
     closing = f"{waiting['total']} waiting. /memory release #ID approves one; /memory forget #ID rejects it."
     return "\n".join([*lines, closing]) if lines else "Nothing waits for review."
 
@@ -75,6 +76,8 @@ def _reporting(action: Callable[[Memory, str], Result]) -> Callable[[Memory, str
         result = action(memory, text)
         if result["status"] == "ambiguous":
             return "\n".join(["Several notes match. Give one #id:", *map(_line, result["matches"])])
+        if result == {"status": "not-forgotten"}:
+            return "No forgotten note matches. To save a new one: /memory save TEXT"
         outcome = result["status"].replace("-", " ").capitalize()
         return f"{outcome}: {quoted(result['path'])}" if "path" in result else f"{outcome}."
 
