@@ -145,7 +145,10 @@ def test_awkward_transcripts(place, chat):
     put(path, f'\ufeff{text}not json\n[]\n{{"type": "user"}}\n{{"type": "assi')
     put(path.with_name("short.jsonl"), "\n".join(text.splitlines()[:3]))
     os.truncate(transcript(place, "claude-code", tree, "huge"), 26 * 2**20)
-    patch = {"type": "function_call", "arguments": json.dumps({"cmd": "*** Add File: new.py\n+1"})}
+    patch = {
+        "type": "function_call",
+        "arguments": json.dumps({"cmd": "*** Begin Patch\n*** Add File: new.py\n+1"}),
+    }
     with transcript(place, "codex-rollout", tree, age=60).open("a") as file:
         print(json.dumps({"type": "response_item", "payload": patch}), file=file)
     buddy = [{"type": "message", "role": r, "content": r, "cwd": str(tree)} for r in ("user", "assistant")]
