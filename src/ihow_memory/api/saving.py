@@ -106,6 +106,7 @@ def write_candidate(
     may_pin = may_last and len(draft.text) <= limits.PINNED_CHARS
     layout = memory.user_layout if scope == "user" and may_last else memory.layout
 
+    close = similar(memory.indexes, draft.text, 4)  # first, so that no caller waits for this note's indexing
     result = save_once(memory, layout, draft, tier, exact=is_stated)
     hints = []
     if anchored is False and auto_promote and result["status"] == "candidate":
@@ -130,8 +131,9 @@ def write_candidate(
             result["superseded"] = retire(memory, retiring, yes, supersededBy=result["path"])
         else:
             hints.append("The old note stays, since this one is not live.")
-    if close := _close_notes(memory, draft, result["candidateId"]):
-        result["similar"] = close
+    settled = {result["candidateId"], *(entry.key for entry in retiring)}
+    if others := [memory.brief_of(hit.entry) for hit in close if hit.entry.key not in settled]:
+        result["similar"] = others[:3]
         hints.append("If this replaces a similar note, repeat the call with supersedes=<its path>.")
     return result | present(hint=" ".join(hints) or None)
 
@@ -212,11 +214,6 @@ def _saved(memory: Memory, layout: Layout, key: str, path: str, is_promoted: boo
 def _repeat(entry: Entry) -> Result:
     outcome = {"autoPromote": {"promoted": True, "tier": entry.standing}} if entry.kind != "candidate" else {}
     return {"duplicate": True, **outcome}
-
-
-def _close_notes(memory: Memory, draft: Draft, key: str) -> list[Result]:
-    others = [hit.entry for hit in similar(memory.indexes, draft.text, 4) if hit.entry.key != key]
-    return [memory.brief_of(entry) for entry in others[:3]]
 
 
 def _check_anchor(memory: Memory, metadata: dict[str, Any]) -> bool | None:

@@ -46,7 +46,7 @@ class Database:
                 open(path, "ab", opener=private).close()
             self._inode = path.stat().st_ino
         self.sql = sqlite3.connect(path or ":memory:", 10, isolation_level=None, check_same_thread=False)
-        self.sql.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA temp_store=MEMORY")
+        self.sql.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA temp_store=MEMORY; PRAGMA wal_autocheckpoint=4000")
         if self._version() == 0:
             with self.transaction():
                 if self._version() == 0:

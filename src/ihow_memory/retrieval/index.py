@@ -18,6 +18,7 @@ from .replay import RecentLogs, Replay, unread_bytes
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
 _BATCH = 400  # files in a transaction; queries and other processes get their turn between batches
+_QUICK_SCAN = 20_000  # files whose times can be compared in a moment
 _BACKLOG_BYTES = 256 * 1024
 
 
@@ -30,6 +31,7 @@ class Index:
         self._db: Database | None = None
         self._mutex, self._scanning = threading.RLock(), threading.RLock()
         self._scanned, self._watching = threading.Event(), threading.Event()
+        self._usable = threading.Event()  # scanned, or too large for a turn to wait for
         self._recent, self._seen_logs = RecentLogs(layout), dict[str, str | None]()
         if watch:
             from .watcher import follow
@@ -51,7 +53,7 @@ class Index:
             elif not self._scanned.is_set():
                 if not self._scanning_elsewhere():
                     threading.Thread(target=self.catch_up, daemon=True).start()
-                self._scanned.wait(patience)
+                self._usable.wait(patience)
             with self._mutex, db.transaction("DEFERRED"):
                 return ask(db)
 
@@ -116,6 +118,7 @@ class Index:
             self._db.sql.close()
         self._db, self._seen_logs = None, {}
         self._scanned.clear()
+        self._usable.clear()
 
     def _scan_once(self, db: Database) -> None:
         if not self._scanned.is_set():
@@ -133,6 +136,7 @@ class Index:
             with self._mutex:
                 if db is self._db:
                     self._scanned.set()
+                    self._usable.set()
 
     def _all_logs(self, db: Database) -> list[str]:
         with self._mutex:
@@ -167,6 +171,8 @@ class Index:
         with self._mutex:
             under = "SELECT path, stamp FROM files WHERE path > ? AND path < ?"
             known = dict(db.sql.execute(under, (f"{folder}/", f"{folder}0")))  # "0" sorts next after "/"
+        if len(known) > _QUICK_SCAN:
+            self._usable.set()
         stale = []
         with suppress(Refusal):
             self.layout.path(folder)
@@ -180,5 +186,7 @@ class Index:
         while readings := [catalogue.read(self.layout, path) for path in islice(pending, _BATCH)]:
             with self._mutex, db.transaction():
                 catalogue.record(db, self.layout, readings)
+            if (done := done + len(readings)) < len(paths):
+                self._usable.set()
             if self._progress:
-                self._progress(done := done + len(readings), len(paths))
+                self._progress(done, len(paths))

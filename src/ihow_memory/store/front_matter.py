@@ -46,7 +46,9 @@ class FrontMatter:
 
     def words(self, key: str) -> str:
         """A string or a list of strings, as one line."""
-        raw = self._fields.get(key, [""])[0]
+        if key not in self._fields:
+            return ""
+        raw = self._fields[key][0]
         with suppress(ValueError, RecursionError):
             value = json.loads(raw)
             raw = " ".join(map(str, value)) if isinstance(value, list) else str(value)

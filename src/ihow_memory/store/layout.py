@@ -5,7 +5,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 from datetime import tzinfo
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +29,7 @@ def space_name(text: str) -> str:
     return slug(text) or f"space-{sha256(text)[:12]}"
 
 
+@lru_cache(256)
 def space_of(folder: Path) -> str:
     return space_name(f"{folder.name}-{sha256(str(folder))[:8]}")
 
