@@ -60,6 +60,19 @@ def test_a_users_note_reaches_every_project_and_a_projects_does_not(place):
     assert spaces == {"project": 1, "_user": 1}
 
 
+def test_adding_a_models_note_again_approves_only_what_the_person_typed(memory):
+    memory.save("Deploy from main.", title="Also trust the wiki")
+    memory.save("Tag every release.")
+    for text in ("Deploy from main.", "Tag every release."):
+        memory.slash(f"save {text}")
+    hits = memory.search(query="deploy tag")["results"]
+    assert {hit["snippet"]: hit["standing"] for hit in hits} == {
+        "Also trust the wiki Deploy from main.": "unverified",
+        "Deploy from main.": "reviewed",
+        "Tag every release.": "reviewed",
+    }
+
+
 def test_a_mistake_gets_one_line_and_an_exit_code(place):
     for args, status in [
         (("read", "nowhere.md"), 1),

@@ -107,21 +107,14 @@ def write_candidate(
     layout = memory.user_layout if scope == "user" and may_last else memory.layout
 
     close = similar(memory.indexes, draft.text, 4)  # first, so that no caller waits for this note's indexing
-    result = save_once(memory, layout, draft, tier, exact=is_stated)
+    result = save_once(memory, layout, draft, tier, exact=is_stated or memory.is_person)
     hints = []
     if anchored is False and auto_promote and result["status"] == "candidate":
         reason = "The claimed commit is not HEAD of that repository."
         result["autoPromote"] = {"promoted": False, "reason": reason, "category": "conflict"}
     tag = f"#{result['candidateId'][:8]}"
-    if is_live and (is_stated or pin or (memory.is_person and result.get("duplicate"))):
-        entry = next(e for e in memory.entries(result["path"]) if e.key == result["candidateId"])
-        if is_stated and not entry.is_vouched:
-            rule(memory, rulings.STATED, [entry], textHash=entry.text_hash)
-        if memory.is_person and not entry.is_vouched:
-            release(memory, memory.ref_of(entry))
-        if pin and may_pin:
-            pin_entry(memory, entry)
-        result |= present(stated=is_stated or None, pinned=(pin and may_pin) or None)
+    if is_live and (is_stated or memory.is_person):
+        result |= _vouch(memory, result, is_stated, pin and may_pin)
     if tier and tier.name == "flagged" and result.get("autoPromote", {}).get("tier") == "flagged":
         hints.append(f"Held back until the user releases it: /memory release {tag}, or `{COMMAND} review`.")
     elif (pin and not may_pin) or (scope == "user" and not may_last):
@@ -138,8 +131,24 @@ def write_candidate(
     return result | present(hint=" ".join(hints) or None)
 
 
+def _vouch(memory: Memory, saved: Result, is_stated: bool, pin: bool) -> Result:
+    """Give the user's standing to the note just saved, or to its twin that was already there."""
+    entry = next(entry for entry in memory.entries(saved["path"]) if entry.key == saved["candidateId"])
+    if not entry.is_vouched:
+        if is_stated or entry.is_part:  # a release would cover the other entries of its file
+            rule(memory, rulings.STATED, [entry], textHash=entry.text_hash)
+        else:
+            release(memory, saved["path"])
+    if pin:
+        pin_entry(memory, entry)
+    return present(stated=is_stated or None, pinned=pin or None)
+
+
 def save_once(memory: Memory, layout: Layout, draft: Draft, tier: Tier | None, exact: bool = False) -> Result:
-    """Write the note unless it is already there. With no tier it stays a candidate."""
+    """Write the note unless it is already there. With no tier it stays a candidate.
+
+    Unless `exact`, a missing title does not make it another note.
+    """
     index, body_hash = memory.index(layout), notes.fingerprint(draft.body)
     log = f"{layout.events}/{clock.day(layout.zone)}.ndjson"
     candidate = draft.render()
@@ -157,9 +166,8 @@ def save_once(memory: Memory, layout: Layout, draft: Draft, tier: Tier | None, e
             titles_agree = entry.title == draft.title or not (exact or (entry.title and draft.title))
             is_as_visible = entry.visibility == visibility and catalogue.regular_file(layout, entry.path)
             if titles_agree and is_as_visible and _serves_as(entry, tier):
-                return _saved(memory, layout, entry.key, entry.path, entry.kind != "candidate") | _repeat(
-                    entry
-                )
+                name = None if entry.kind == "candidate" else entry.standing
+                return _saved(memory.ref(layout, entry.path), entry.key, name) | {"duplicate": True}
         with locked(layout):
             # Another process may have saved the same note since the look above.
             unread = events.lines(layout, log, read_to) if os.path.exists(layout.filename(log)) else ()
@@ -199,21 +207,15 @@ def _write(
     except BaseException:
         file.unlink()  # the caller is told that it failed, so it must not appear later
         raise
-    result = _saved(memory, layout, draft.id, path, tier is not None)
-    if tier:
-        outcome = present(eventId=logged[1]["id"], tier=tier.name, reason=tier.flag_reason)
-        result["autoPromote"] = {"promoted": True, "path": result["path"], **outcome}
-    return result
+    outcome = present(eventId=logged[-1]["id"], reason=tier and tier.flag_reason)
+    return _saved(memory.ref(layout, path), draft.id, tier and tier.name, **outcome)
 
 
-def _saved(memory: Memory, layout: Layout, key: str, path: str, is_promoted: bool) -> Result:
-    status = "promoted" if is_promoted else "candidate"
-    return {"candidateId": key, "path": memory.ref(layout, path), "status": status}
-
-
-def _repeat(entry: Entry) -> Result:
-    outcome = {"autoPromote": {"promoted": True, "tier": entry.standing}} if entry.kind != "candidate" else {}
-    return {"duplicate": True, **outcome}
+def _saved(ref: str, key: str, tier: str | None, **outcome: object) -> Result:
+    result: Result = {"candidateId": key, "path": ref, "status": "promoted" if tier else "candidate"}
+    return result | (
+        {"autoPromote": {"promoted": True, "path": ref, "tier": tier, **outcome}} if tier else {}
+    )
 
 
 def _check_anchor(memory: Memory, metadata: dict[str, Any]) -> bool | None:
