@@ -116,7 +116,10 @@ def _handoffs(memory: Memory, offset: int) -> list[Result]:
         for work in checkpoints_of(memory.at(Path(folder))).works:
             if work.parts():
                 works.setdefault(work.session, work)
-    observe = cache(anchors.observe)
+
+    @cache
+    def observe(checkout: str, files: tuple[str, ...]) -> anchors.Anchors:
+        return anchors.observe(memory.layout, checkout, files)
 
     def describe(work: Work) -> Result:
         verdict = anchors.judge(work, observe(work.checkout, tuple(work.fingerprints)), is_same_checkout=True)

@@ -209,7 +209,7 @@ async function act(done, request, undo) {
 function move(step) {
   const item = items[items.findIndex((each) => keyOf(each) === selected) + step];
   if (!item) return;
-  void select(item);
+  if (step) void select(item);
   part(selected).focus();
 }
 
