@@ -2,30 +2,16 @@
 
 import http.cookiejar
 import json
-import os
-import queue
 import re
-import signal
-import subprocess
-import threading
-import time
 import urllib.request
 import uuid
 from pathlib import Path
 
 from dsh_ihow_memory.rehearsal import host
 from dsh_ihow_memory.rehearsal.model import MockModel, Reply, call, say
+from release.dsh_process import Host, SdkHost, wait_for
 
 __all__ = ["Dsh", "Host", "MockModel", "Reply", "SdkHost", "WebHost", "call", "say", "wait_for"]
-
-
-def wait_for(predicate, timeout=30, what="condition"):
-    deadline = time.monotonic() + timeout
-    while not (value := predicate()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"timed out waiting for {what}")
-        time.sleep(0.02)
-    return value
 
 
 class Dsh(host.Dsh):
@@ -58,95 +44,6 @@ class Dsh(host.Dsh):
         logs = sorted(self.dsh_home.glob("sessions/*/*/session*.jsonl"))
         sessions = [[json.loads(line) for line in log.read_bytes().split(b"\n")[:-1]] for log in logs]
         return {records[0]["id"]: records for records in sessions if records}
-
-
-class Host:
-    """A long-lived DSH in its own process group; leaving the `with` block stops it."""
-
-    def __init__(self, dsh, argv, cwd=None):
-        self.cwd, self.lines = Path(cwd or dsh.workspace), queue.Queue()
-        self.stderr_path = dsh.root / f"stderr-{uuid.uuid4().hex[:6]}.log"
-        with self.stderr_path.open("w") as stderr:
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr}
-            self.process = subprocess.Popen(
-                argv, cwd=self.cwd, env=dsh.env, encoding="utf-8", start_new_session=True, **pipes
-            )
-        threading.Thread(target=self._pump, daemon=True).start()
-        try:
-            self._ready()
-        except BaseException:
-            self.stop()
-            raise
-
-    def _ready(self):
-        pass
-
-    def _pump(self):
-        for line in self.process.stdout:
-            self.lines.put(line)
-        self.lines.put(None)
-
-    def _line(self, timeout=60):
-        if (line := self.lines.get(timeout=timeout)) is None:
-            raise RuntimeError(f"dsh exited: {self.stderr_path.read_text()[-3000:]}")
-        return line
-
-    def stop(self, sig=signal.SIGTERM, group=False):
-        """Signal the host, or its whole group as a terminal does, and return its exit status."""
-        if self.process.poll() is None:
-            (os.killpg if group else os.kill)(self.process.pid, sig)
-        try:
-            return self.process.wait(10)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            return self.process.wait()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *exception):
-        self.stop()
-
-
-class SdkHost(Host):
-    """The sdk and sdk-minimal profiles: JSON-RPC lines on stdio."""
-
-    def _ready(self):
-        self.notifications = []
-        route = {"provider": "deepseek-official", "model": "deepseek-v4-flash"}
-        self.request("initialize", {"cwd": str(self.cwd), **route})
-
-    def _read(self):
-        message = json.loads(self._line())
-        if "method" in message:
-            self.notifications.append(message)
-        return message
-
-    def request(self, method, params=None):
-        request = {"jsonrpc": "2.0", "id": uuid.uuid4().hex, "method": method, "params": params or {}}
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        while (message := self._read()).get("id") != request["id"]:
-            pass
-        if "error" in message:
-            raise RuntimeError(f"{method}: {message['error']}")
-        return message["result"]
-
-    def prompt(self, session_id, text):
-        """Run one turn until the agent is idle; return that turn's session events."""
-        start = len(self.notifications)
-        blocks = [{"type": "text", "text": text}]
-        self.request("session/prompt", {"sessionId": session_id, "contentBlocks": blocks})
-        while True:
-            updates = [notification["params"] for notification in self.notifications[start:]]
-            mine = [update for update in updates if update.get("sessionId") == session_id]
-            if any(update.get("status") == "idle" for update in mine):
-                return [update["event"] for update in mine if "event" in update]
-            self._read()
-
-    def shutdown(self):
-        self.request("shutdown")
-        self.process.stdin.close()
-        return self.process.wait(15)
 
 
 class WebHost(Host):

@@ -8,6 +8,7 @@ import pytest
 
 from installs import ROOT, build_wheel, copy_checkout, uv
 from release import pin, vendoring
+from release.commands import Failure
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_the_source_may_move_ahead_of_the_pin_only_under_a_new_version(checkout)
 def test_a_tampered_pin_stops_the_build(tmp_path):
     with zipfile.ZipFile(next(copy_checkout(tmp_path).glob("vendor/*.whl")), "a") as archive:
         archive.writestr("ihow_memory/planted.py", "")
-    with pytest.raises(AssertionError, match=r"does not match core\.lock: ihow_memory/planted\.py"):
+    with pytest.raises(Failure, match=r"does not match core\.lock: ihow_memory/planted\.py"):
         build_wheel(tmp_path, tmp_path / "dist")
 
 
