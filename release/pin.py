@@ -38,6 +38,10 @@ def read_lock(root: Path) -> tuple[str, dict[str, str]]:
     lock = root / "vendor" / "core.lock"
     if not lock.exists():
         raise PinError("vendor/core.lock is missing: run `nox -s vendor`")
+    return parse_lock(lock)
+
+
+def parse_lock(lock: Path) -> tuple[str, dict[str, str]]:
     header, *lines = lock.read_text(encoding="utf-8").splitlines()
     return header.split()[-1], {line[66:]: line[:64] for line in lines}
 

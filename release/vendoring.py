@@ -9,10 +9,10 @@ from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
 
-from release import pin
+from release import contract, pin
 
 PLUGIN = Path("src", "dsh_ihow_memory")
-CONTRACT = PLUGIN / "bundle" / "contract.json"
+CONTRACT = contract.SNAPSHOT
 
 
 def build_core(root: Path, folder: Path) -> tuple[str, Path]:
@@ -47,7 +47,7 @@ def move(root: Path) -> str:
     return f"Pinned Core {version}."
 
 
-def check(root: Path) -> str:
+def check_source(root: Path) -> str:
     pinned_version, _ = pin.read_lock(root)
     pinned = pin.digests(pin.pinned_files(root))
     with tempfile.TemporaryDirectory() as scratch:
@@ -58,9 +58,19 @@ def check(root: Path) -> str:
             f"the source and the pin are both Core {version} but differ: {names}. "
             "Raise __version__ in src/ihow_memory/__init__.py, or run `nox -s vendor`"
         )
-    if (root / CONTRACT).read_text(encoding="utf-8") != pinned_contract(root):
-        raise pin.PinError(f"{CONTRACT} is not the pinned Core's contract: run `nox -s vendor`")
     return f"The pin is Core {pinned_version}; the source is {version}."
+
+
+def check_contract(root: Path, offered: contract.Json) -> None:
+    if (snapshot := contract.read(root / CONTRACT)) != offered:
+        changes = contract.describe(contract.diff(snapshot, offered))
+        raise pin.PinError(f"{CONTRACT} is not the pinned Core's contract: run `nox -s vendor`\n{changes}")
+
+
+def check(root: Path) -> str:
+    verdict = check_source(root)
+    check_contract(root, json.loads(pinned_contract(root)))
+    return verdict
 
 
 if __name__ == "__main__":
