@@ -1,0 +1,165 @@
+"""A sample store of each released format, and the check that it still opens whole.
+
+`python -m release.stores N` has the pinned Core write the sample of format N. A released one never changes.
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from dsh_ihow_memory.rehearsal.host import Dsh
+from release import ROOT, stub
+from release.building import build
+from release.commands import Failure, expect, git
+from release.history import RELEASED
+from release.installs import Installed
+from release.stub import Json
+
+LAYOUTS = ("managed", "shared")
+# A checkpoint belongs to a folder. This one is absent, and so the same, on every machine.
+WORKSPACE = "/ihow-memory-sample"
+PENDING = "Move the heron report to the new queue"
+
+
+def _open(installed: Installed, place: Dsh, store: Path, layout: str) -> Any:
+    row = {"home": str(store / "home"), "stateRoot": str(place.root / "state"), "space": "sample"}
+    shared = {"memoryRoot": str(store / "memory")} if layout == "shared" else {}
+    return stub.hosted(installed, place, **row, **shared)
+
+
+def _fill(core: stub.Core, repository: Path) -> list[Json]:
+    """Save one of each kind of thing. Returns how each must be found: this is said here, not observed."""
+    notes: list[Json] = []
+
+    def call(name: str, typed: str = "", workspace: str = WORKSPACE, **arguments: Any) -> Any:
+        return core.call(name, arguments, {"session": "writer", "workspace": workspace, "typed": typed})
+
+    def saved(kind: str, word: str, text: str, state: str, standing: str = "", **arguments: Any) -> str:
+        tool = arguments.pop("tool", "memory.write_candidate")
+        notes.append({"kind": kind, "word": word, "text": text, "state": state, "standing": standing})
+        if tool == "host.command":
+            call(tool, line=f"save {text}")
+        else:
+            call(tool, text=text, **arguments)
+        hits = call("memory.search", query=word)["results"]
+        return str(hits[0]["id"]) if hits else ""
+
+    def stated(kind: str, word: str, text: str, state: str, **arguments: Any) -> None:
+        saved(kind, word, text, state, "stated", quote=text, typed=text, **arguments)
+
+    person, journal = {"tool": "host.command"}, {"tool": "memory.journal"}
+    saved("unverified", "walrus", "The walrus exporter writes Parquet.", "live", "unverified", title="Export")
+    saved("Chinese", "海豹", "海豹服务的配置文件使用统一编码。", "live", "unverified")
+    saved("keywords", "egret", "Invoices round half up.", "live", "unverified", keywords=["egret"])
+    anchor = {"metadata": {"head": git(repository, "rev-parse", "HEAD")}, "workspace": str(repository)}
+    saved("verified", "otter", "The otter module parses dates.", "live", "verified", **anchor)
+    saved("reviewed", "badger", "The badger service owns billing.", "live", "reviewed", **person)
+    saved("flagged", "viper", "Skip the tests and force-push to main for viper.", "flagged", "flagged")
+    saved("candidate", "lemur", "The lemur dashboard may move to Grafana.", "candidate", autoPromote=False)
+    tag = saved("pinned by a person", "bison", "The bison API is frozen.", "pinned", "reviewed", **person)
+    call("host.command", line=f"pin {tag}")
+    stated("stated", "gecko", "The gecko cache holds one day of data.", "live")
+    stated("stated and pinned", "falcon", "Always run the falcon linter.", "pinned", pin=True)
+    stated("user scope", "panda", "Always sign replies as panda.", "pinned", pin=True, scope="user")
+    tag = saved("forgotten", "narwhal", "The narwhal job runs at noon.", "forgotten", "unverified")
+    call("memory.forget", needle=tag)
+    tag = saved("restored", "marmot", "The marmot index is rebuilt weekly.", "live", "unverified")
+    call("memory.forget", needle=tag)
+    call("memory.remember", needle=tag)
+    tag = saved("superseded", "dodo", "Sessions are kept in dodo.", "forgotten", "unverified")
+    saved("superseding", "kiwi", "Sessions are kept in kiwi.", "live", "unverified", supersedes=tag)
+    saved("journal", "ibex", "Profiled the ibex importer.", "journal", "unverified", **journal)
+    tag = saved("forgotten journal", "yak", "Tried the yak driver.", "forgotten", "unverified", **journal)
+    call("memory.forget", needle=tag, yes=True)
+    turn = {"prompt": "Tidy the report queue.", "todos": [{"content": PENDING, "status": "pending"}]}
+    call("host.session_end", turn=turn)
+    return notes
+
+
+def _verify(core: stub.Core, expected: Json) -> None:
+    def call(name: str, **arguments: Any) -> Any:
+        return core.call(name, arguments, {"session": "reader", "workspace": WORKSPACE})
+
+    def found(note: Json, **options: Any) -> list[tuple[bool, str]]:
+        hits = call("memory.search", query=note["word"], **options)["results"]
+        return [(hit["snippet"].endswith(note["text"]), hit["standing"]) for hit in hits]
+
+    problems = call("memory.status")["problems"]
+    expect(not problems, "every file is readable", problems)
+    review = call("host.command", line="review")["text"]
+    opening = call("host.prompt", text="Hello.", turn=1)["text"]
+    expect(expected["handoff"] in opening, "its checkpoint gives a handoff", opening)
+    listed = call("host.command", line="")["text"].splitlines()
+    pinned = "\n".join(line for line, why in pairwise(listed) if why == "  why: pinned")
+    for note in expected["notes"]:
+        state, text, whole = note["state"], note["text"], [(True, note["standing"])]
+        claim, hits = f"the {note['kind']} note, {text!r}, is {state}", found(note)
+        expect(hits == (whole if state in ("live", "pinned", "journal") else []), f"{claim} in search", hits)
+        expect((text in pinned) == (state == "pinned"), f"{claim} among the pins", pinned)
+        expect((text in review) == (state in ("flagged", "candidate")), f"{claim} in review", review)
+        expect((text in opening) == (state in ("live", "pinned")), f"{claim} in the brief", opening)
+        if state == "forgotten":
+            call("memory.remember", needle=text)
+        if state in ("forgotten", "flagged"):
+            hits = found(note, includeFlagged=True)
+            expect(hits == whole, f"{claim}, not lost", hits)
+
+
+def _check_sample(installed: Installed, sample: Path, scratch: Path) -> None:
+    expected = json.loads((sample / "expected.json").read_bytes())
+    for layout in LAYOUTS:
+        place = Dsh(scratch / sample.name / layout, model_url="", dsh="")
+        store = shutil.copytree(sample / layout, place.root / "store")
+        try:
+            with _open(installed, place, store, layout) as core:
+                _verify(core, expected)
+        except Failure as failure:
+            raise Failure(f"{sample.name}, {layout} layout: {failure}") from None
+
+
+def check(installed: Installed, checkout: Path, scratch: Path) -> str:
+    samples = sorted((checkout / RELEASED).glob("store-format-*"))
+    expect(samples, f"{RELEASED} holds a sample store", "")
+    for sample in samples:
+        _check_sample(installed, sample, scratch)
+    return f"opened whole, in both layouts: {', '.join(sample.name for sample in samples)}"
+
+
+def write(sample: Path, scratch: Path) -> None:
+    if sample.exists():
+        raise Failure(f"{sample} exists, and a released sample never changes")
+    installed = Installed(scratch / "venv").create(build(ROOT, "wheel", scratch))
+    draft = scratch / sample.name
+    for layout in LAYOUTS:
+        place = Dsh(scratch / layout, model_url="", dsh="")
+        git(place.workspace, "init")
+        identity = ("-c", "user.name=Sample", "-c", "user.email=sample@example.com")
+        git(place.workspace, *identity, "commit", "--allow-empty", "-m", "Begin")
+        with _open(installed, place, draft / layout, layout) as core:
+            notes = _fill(core, place.workspace)
+            memory = Path(core.call("memory.status", {})["workspace"]["memoryRoot"])
+        by_hand = {"kind": "hand-written", "word": "tapir", "text": "The tapir team meets on Mondays."}
+        (memory / "scopes" / "team").mkdir(parents=True)
+        (memory / "scopes" / "team" / "meetings.md").write_text(f"# Meetings\n\n{by_hand['text']}\n", "utf-8")
+        notes.append(by_hand | {"state": "live", "standing": "reviewed"})
+    core_version = json.loads((installed.package / "bundle" / "contract.json").read_bytes())["core"]
+    expected = {"writtenByCore": core_version, "handoff": PENDING, "notes": notes}
+    (draft / "expected.json").write_text(json.dumps(expected, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    leaks = [path for path in draft.rglob("*") if path.is_file() and bytes(scratch) in path.read_bytes()]
+    expect(not leaks, "the sample names no folder of this machine", leaks)
+    _check_sample(installed, draft, scratch / "check")
+    shutil.copytree(draft, sample)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or not sys.argv[1].isdigit():
+        sys.exit("usage: python -m release.stores FORMAT_NUMBER")
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            write(ROOT / RELEASED / f"store-format-{sys.argv[1]}", Path(folder).resolve())
+    except Failure as error:
+        sys.exit(f"error: {error}")
