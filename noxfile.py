@@ -7,7 +7,7 @@ from pathlib import Path
 import nox
 
 nox.options.default_venv_backend = "none"
-nox.options.sessions = ["lint", "pin", "tests"]
+nox.options.sessions = ["lint", "pin", "tests", "gate"]
 
 DSH_VERSIONS = {"DSH_BIN": "0.2.1rc2", "OLD_DSH_BIN": "0.1.5rc1"}
 
@@ -58,6 +58,25 @@ def pin(session: nox.Session) -> None:
 
 
 @nox.session
+def gate(session: nox.Session) -> None:
+    """Check the wheel that HEAD builds, on the stub and the real DSH. `-- --stub-only` is the quick form."""
+    hosts = {} if "--stub-only" in session.posargs else dsh_hosts(session)
+    run(session, "release.gate", *session.posargs, env=hosts)
+
+
+@nox.session
+def release(session: nox.Session) -> None:
+    """`-- VERSION`: pass the gate, then bump, commit, tag and build into dist/. Nothing is uploaded."""
+    run(session, "release.releasing", *session.posargs, env=dsh_hosts(session))
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Measure quality and speed. Arguments after `--` go to `python -m benchmarks`."""
+    run(session, "benchmarks", *session.posargs)
+
+
+@nox.session
 def lock(session: nox.Session) -> None:
     """Write the hashed locks; run it on Python 3.11. `-- --upgrade` moves them to the newest releases."""
     # This machine's pip settings must not shape a lock that everyone installs from.
@@ -65,8 +84,10 @@ def lock(session: nox.Session) -> None:
     env["CUSTOM_COMPILE_COMMAND"] = "nox -s lock"
     options = ["-q", "--generate-hashes", "--no-emit-index-url", "--no-emit-find-links"]
     options += ["--allow-unsafe", "--strip-extras", *session.posargs]
+    semantic = ["pyproject.toml", "--extra", "semantic", "-c", "requirements.lock"]
     for output, sources in {
         "requirements.lock": ["pyproject.toml"],
-        "requirements-dev.lock": ["pyproject.toml", "requirements-dev.in", "-c", "requirements.lock"],
+        "requirements-semantic.lock": semantic,
+        "requirements-dev.lock": [*semantic, "requirements-dev.in", "-c", "requirements-semantic.lock"],
     }.items():
         run(session, "piptools", "compile", *options, "-o", output, *sources, env=env)
