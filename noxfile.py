@@ -84,10 +84,9 @@ def lock(session: nox.Session) -> None:
     env["CUSTOM_COMPILE_COMMAND"] = "nox -s lock"
     options = ["-q", "--generate-hashes", "--no-emit-index-url", "--no-emit-find-links"]
     options += ["--allow-unsafe", "--strip-extras", *session.posargs]
-    semantic = ["pyproject.toml", "--extra", "semantic", "-c", "requirements.lock"]
     for output, sources in {
         "requirements.lock": ["pyproject.toml"],
-        "requirements-semantic.lock": semantic,
-        "requirements-dev.lock": [*semantic, "requirements-dev.in", "-c", "requirements-semantic.lock"],
+        "requirements-semantic.lock": ["pyproject.toml", "--extra", "semantic", "-c", "requirements.lock"],
+        "requirements-dev.lock": ["pyproject.toml", "requirements-dev.in", "-c", "requirements.lock"],
     }.items():
         run(session, "piptools", "compile", *options, "-o", output, *sources, env=env)
