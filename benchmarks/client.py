@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 Json = dict[str, Any]
-_CALL_SECONDS = 300
+_CALL_SECONDS = 900
 
 
 class ToolError(Exception):
@@ -104,7 +104,9 @@ class Session:
         return saved
 
     def await_index(self, notes: int) -> None:
-        wait_for(lambda: self.call("memory.status")["index"]["documents"] >= notes, 300, "the index")
+        wait_for(
+            lambda: self.call("memory.status")["index"]["documents"] >= notes, _CALL_SECONDS, "the index"
+        )
 
 
 def require(holds: object, complaint: str) -> None:

@@ -56,14 +56,15 @@ def scratch_env(home: Path) -> dict[str, str]:
     return inherited | {"HOME": str(home), "LANG": "C.UTF-8", "TZ": "UTC"}
 
 
-def install(folder: Path, extra: str = "") -> Path:
+def install(folder: Path, extra: str | None = None) -> Path:
     """Build the wheel and install it with the locked dependencies and bytecode, as pip would."""
     venv = emptied(folder) / "venv"
     run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder, cwd=ROOT)
     run(*UV, "venv", "--python", sys.executable, venv)
     add: list[str | Path] = [*UV, "pip", "install", "--python", venv, "--compile-bytecode"]
-    run(*add, "--require-hashes", "-r", ROOT / "requirements.lock")
-    run(*add, f"{next(folder.glob('*.whl'))}{extra}")
+    wheel, lock = next(folder.glob("*.whl")), f"requirements-{extra}.lock" if extra else "requirements.lock"
+    run(*add, "--require-hashes", "-r", ROOT / lock)
+    run(*add, f"{wheel}[{extra}]" if extra else wheel)
     return venv / "bin" / "dsh-ihow-memory"
 
 

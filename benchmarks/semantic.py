@@ -21,7 +21,7 @@ _EMBEDDING_SECONDS = 1800
 
 
 def semantic(bench: Bench) -> Iterator[Table]:
-    command = bench.options.command or install(bench.work / "install-semantic", "[semantic]")
+    command = bench.options.command or install(bench.work / "install-semantic", "semantic")
     model, size = bench.options.model, bench.main_size
     home = Home(emptied(bench.work / "semantic"), command)  # no other section may meet the model
     repository(home.project)
