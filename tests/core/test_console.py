@@ -216,7 +216,6 @@ def test_the_audit_trail_follows_new_events_on_a_narrow_screen(agent, visit, pag
     expect(rows.first).to_be_visible()
 
 
-@pytest.mark.xfail(reason="list_notes cuts its page before it breaks ties between equal dates")
 def test_pages_hold_every_note_once(agent, visit, page):
     folder = memory_of(agent) / "scopes"
     for number in range(120):  # of one age, as after a git checkout

@@ -105,7 +105,7 @@ def show(memory: Memory, ref: str) -> Result:
 
 
 def list_notes(memory: Memory, view: View = "live", limit: int = 50, offset: int = 0) -> Result:
-    where = f"id IN (SELECT id FROM notes WHERE {_VIEWS[view]} ORDER BY at DESC LIMIT ?)"
+    where = f"id IN (SELECT id FROM notes WHERE {_VIEWS[view]} ORDER BY at DESC, id DESC LIMIT ?)"
     entries = [entry for index in memory.indexes for entry in index.select(where, offset + limit)]
     entries.sort(key=lambda entry: (entry.at, entry.id), reverse=True)
     notes = [describe(memory, entry) for entry in entries[offset : offset + limit]]

@@ -93,8 +93,7 @@ class Memory:
         return self.stores.layout(USER_SPACE)
 
     @cached_property
-    def indexes(self) -> list[Index]:
-        """Every existing store that this project sees. Reading creates none."""
+    def _layouts(self) -> list[Layout]:
         layouts = [self.layout]
         if not self.chosen:
             if not (self.layout.shared or self.settings.memory_space):
@@ -102,8 +101,12 @@ class Memory:
                 own = {self.workspace, self.folders[0]} - {self.folders[1]}
                 layouts += [self.stores.layout(space_of(folder)) for folder in sorted(own)]
             layouts.append(self.user_layout)
-        distinct = {layout.memory: layout for layout in reversed(layouts) if os.path.isdir(layout.memory)}
-        return [self.stores.index(layout) for layout in reversed(distinct.values())]
+        return list(reversed({layout.memory: layout for layout in reversed(layouts)}.values()))
+
+    @property
+    def indexes(self) -> list[Index]:
+        """Every existing store that this project sees. Reading creates none."""
+        return [self.stores.index(layout) for layout in self._layouts if os.path.isdir(layout.memory)]
 
     def index(self, layout: Layout | None = None) -> Index:
         """The project's store, or the given one, created if need be."""

@@ -208,7 +208,7 @@ def _write(
         file.unlink()  # the caller is told that it failed, so it must not appear later
         raise
     outcome = present(eventId=logged[-1]["id"], reason=tier and tier.flag_reason)
-    return _saved(memory.ref(layout, path), draft.id, tier and tier.name, **outcome)
+    return _saved(memory.ref(layout, path), draft.id, tier.name if tier else None, **outcome)
 
 
 def _saved(ref: str, key: str, tier: str | None, **outcome: object) -> Result:
