@@ -1,6 +1,7 @@
 """Quality, speed and cost with the `[semantic]` extra turned on."""
 
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,10 +41,12 @@ def semantic(bench: Bench) -> Iterator[Table]:
         time_queries(bench, watch, session)
         watch.report(table, column)
         put_peak_memory(bench, table, column, session)
+    started = time.perf_counter()  # before the process, since the model may load while it starts
     with home.serve() as server:
-        restart_ms = elapsed_ms(lambda: _await_vectors(Session(server, home.project)))
+        _await_vectors(Session(server, home.project))
+        restart_seconds = time.perf_counter() - started
     table.put_amount("first index, until ready", column, first_ms / 1000, "s")
-    table.put_amount("restart, until ready", column, restart_ms / 1000, "s")
+    table.put_amount("restart, from launch until ready", column, restart_seconds, "s")
     table.put_amount("disk: environment", column, _disk_mb(command.resolve().parent.parent), "MB")
     if not bench.options.command:
         table.put_amount("disk: without the extra", column, _disk_mb(bench.command.parent.parent), "MB")
