@@ -67,7 +67,8 @@ def gate(session: nox.Session) -> None:
 @nox.session
 def release(session: nox.Session) -> None:
     """`-- VERSION`: pass the gate, then bump, commit, tag and build into dist/. Nothing is uploaded."""
-    run(session, "release.releasing", *session.posargs, env=dsh_hosts(session))
+    argv = [sys.executable, "-m", "release.releasing", *session.posargs]
+    session.run(*argv, env=dsh_hosts(session), interrupt_timeout=None)  # or nox would kill it mid-undo
 
 
 @nox.session

@@ -16,6 +16,8 @@ from release.commands import Failure, git, run
 from release.gate import Gate, write_receipt
 from release.stub import Json
 
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 
 def _require_clean(root: Path) -> None:
     if changed := git(root, "status", "--porcelain", "--untracked-files=normal"):
@@ -128,11 +130,17 @@ def release(root: Path, version: str, stub_only: bool = False) -> None:
     print(f"Tagged {tag}. The wheel, sdist, checksums and receipt are in dist/; nothing was uploaded.")
 
 
+def _interrupt(*_: object) -> None:
+    for ending in _ENDINGS:  # a second one must not cut the undoing short
+        signal.signal(ending, signal.SIG_IGN)
+    raise Failure("interrupted")
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit("usage: nox -s release -- VERSION")
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # undone, as Ctrl-C is
-        signal.signal(ending, signal.default_int_handler)
+    for ending in _ENDINGS:
+        signal.signal(ending, _interrupt)
     try:
         release(ROOT, sys.argv[1])
     except (Failure, OSError) as error:
