@@ -7,8 +7,9 @@ import subprocess
 import psutil
 import pytest
 
-from continuity_kit import another, checkpoints, opening, sha256, verdict, work
-from core_kit import Chat, git, memory_of, put, repository
+from continuity_kit import TODOS, another, checkpoints, opening, sha256, verdict, work
+from core_kit import Chat, files_holding, git, memory_of, put, repository
+from dsh_kit import wait_for
 
 ODD_NAMES = [
     "中文 文件.txt",
@@ -118,6 +119,15 @@ def test_a_git_that_hangs_costs_only_the_anchors(place):
     put(place.root / "bin/git", script).chmod(0o755)
     server = place.serve("--host", PATH=f"{place.root / 'bin'}:{place.env['PATH']}")
     chat = Chat(server, "s1", place.project)
+    chat.host("session_start")
+    slow = {"name": "host.turn_end", "arguments": {"turn": {"prompt": "Port the tokenizer"}}}
+    server.send(
+        {"id": 0, "method": "tools/call", "params": slow | {"_meta": {"ihow-memory/caller": chat.caller}}}
+    )
+    wait_for(lambda: files_holding(place.home, "tokenizer"))
+    assert chat.host("session_end", turn={"todos": TODOS})["checkpoint"]  # ahead of the save before it
+    server.receive()
+    assert checkpoints(place.home)[0]["state"]["objective"] == "Port the tokenizer"
     work(chat)
     assert "Verdict: YELLOW, the uncommitted changes could not be compared" in opening(chat)
     git(place.project, "commit", "--allow-empty", "-m", "More")

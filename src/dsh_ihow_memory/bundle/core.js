@@ -11,6 +11,7 @@ const DRAIN_MS = 800
 const STARVED_DRAIN_MS = 3500 // DSH cuts a shutdown off at 5 s
 const HEALTHY_MS = 30_000
 const MAX_BACKOFF_MS = 60_000
+const NONSENSE = 'memory_unavailable: the Core answered nonsense. Run `dsh-ihow-memory doctor`.'
 
 /**
  * @typedef {{ session: string, workspace?: string, typed?: string }} Caller
@@ -25,9 +26,23 @@ const MAX_BACKOFF_MS = 60_000
  */
 export function within(promise, ms) {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`memory_timeout: no answer in ${Math.round(ms)} ms`)), ms)
+    const timer = setTimeout(() => reject(new Error(`memory_timeout: no answer in ${Math.round(ms)} ms.`)), ms)
     promise.then(resolve, reject).finally(() => clearTimeout(timer))
   })
+}
+
+/**
+ * The text in a host call's answer.
+ * @param {string} answer
+ */
+export function textIn(answer, limit = Infinity) {
+  try {
+    const { text } = JSON.parse(answer)
+    if (typeof text === 'string' && text.length <= limit) return text
+  } catch {
+    // Not even an object.
+  }
+  throw new Error(NONSENSE)
 }
 
 /** One run of the Core. */
@@ -57,7 +72,7 @@ class Connection {
       onEnd(this.failure)
     }
     this.child.on('error', (error) => end(`${error.message}. Run \`dsh-ihow-memory doctor\`.`))
-    this.child.on('close', (code, signal) => end(this.#lastWords || `the Core ended (${signal ?? code})`))
+    this.child.on('close', (code, signal) => end(this.#lastWords || `the Core ended (${signal ?? code}).`))
     this.child.stdin.on('error', () => {}) // 'close' reports it
     createInterface(this.child.stdout).on('line', (line) => this.#hear(line))
     createInterface(this.child.stderr).on('line', (line) => {
@@ -117,7 +132,7 @@ class Connection {
       const waiter = this.#waiting.get(id)
       this.#waiting.delete(id)
       if (result) waiter?.resolve(result)
-      else waiter?.reject(new Error(`memory_unavailable: ${error?.message}`))
+      else waiter?.reject(new Error(error?.message ? `memory_unavailable: ${error.message}` : NONSENSE))
     } catch {
       // Not protocol. If it stood for an answer, that call times out.
     }
@@ -165,7 +180,7 @@ export class Core {
     const watch = setInterval(() => connection.killIfHung(), PING_MS)
     const result = await within(connection.request('tools/call', params), ms).finally(() => clearInterval(watch))
     const text = result.content?.[0]?.text
-    if (typeof text !== 'string') throw new Error('memory_unavailable: the Core answered nonsense')
+    if (typeof text !== 'string') throw new Error(NONSENSE)
     if (result.isError) throw new Error(text)
     return text
   }

@@ -1,7 +1,7 @@
 // Connects DSH to the Core. It decides nothing about memory, and nothing here may fail a turn.
 import { createHash, randomUUID } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import { Core } from './core.js'
+import { Core, textIn } from './core.js'
 import { Session } from './session.js'
 
 const TOOL_MS = 60_000
@@ -39,7 +39,8 @@ export function apply(ctx, config, python) {
    * @param {Agent} agent
    */
   const sessionOf = ({ session: hosted }) => {
-    const session = sessions.get(hosted.id) ?? new Session(hosted, core, report)
+    const parent = sessions.get(hosted.header.parentSession ?? '')
+    const session = sessions.get(hosted.id) ?? new Session(hosted, parent, core, report)
     sessions.set(hosted.id, session)
     return session
   }
@@ -82,8 +83,7 @@ export function apply(ctx, config, python) {
   }
   on('session/event', (session, event) => {
     if (event.type === 'compaction/summary') sessionOf({ session }).compacted(event)
-    else if (session.header.origin !== 'subagent') sessions.get(session.id)?.hear(event)
-    else if (event.type.startsWith('tool/')) sessions.get(session.header.parentSession)?.hear(event)
+    else sessions.get(session.id)?.hear(event)
   })
   on('agent/disposed', ({ agent }) => end(agent.session.id, 'agent/disposed'))
 
@@ -125,7 +125,7 @@ export function apply(ctx, config, python) {
       handler: async (/** @type {{ agent: Agent, rawInput: string }} */ { agent, rawInput }) => {
         try {
           const answer = await core.call('host.command', { line: rawInput }, sessionOf(agent).caller, TOOL_MS)
-          return { kind: 'success', text: String(JSON.parse(answer).text) }
+          return { kind: 'success', text: textIn(answer) }
         } catch (error) {
           return { kind: 'error', text: error instanceof Error ? error.message : String(error) }
         }

@@ -1,5 +1,5 @@
 // One DSH session: its events, gathered into the host-neutral calls that the Core takes.
-import { within } from './core.js'
+import { textIn, within } from './core.js'
 
 const PROMPT_MS = 4000
 const SAVE_MS = 15_000
@@ -9,8 +9,9 @@ const MAX_INJECTED = 12_000 // the Core's limit in code points, as UTF-16 units
 /**
  * @typedef {{ type: string, text?: string }} Block
  * @typedef {{ content: Block[], source?: { kind: string } }} Message
- * @typedef {{ id: string, header: { cwd?: string, origin?: string, version: number } }} HostSession
- * @typedef {{ prompt: string, answer: string, files: string[], toolCalls: number, todos?: object[] }} Turn
+ * @typedef {{ cwd?: string, origin?: string, parentSession?: string, version: number }} Header
+ * @typedef {{ id: string, header: Header }} HostSession
+ * @typedef {{ prompt: string, answer: string, toolCalls: number, todos?: object[] }} Turn
  */
 
 /** @param {Block[]} blocks */
@@ -27,6 +28,8 @@ export class Session {
   #turn
   /** @type {Map<string, string>} The file that each pending write or edit names. */
   #edits = new Map()
+  /** @type {string[]} Written since the last save. Subagents add to their parent's, between its turns too. */
+  #files
   /** @type {number[]} */
   #missedTurns = []
   /** @type {Promise<unknown> | undefined} Set from a compaction until the next step has heard of it. */
@@ -38,15 +41,17 @@ export class Session {
 
   /**
    * @param {HostSession} session
+   * @param {Session | undefined} parent
    * @param {import('./core.js').Core} core
    * @param {(problem: unknown) => void} report
    */
-  constructor({ id, header }, core, report) {
+  constructor({ id, header }, parent, core, report) {
     this.#core = core
     this.#report = report
-    this.caller = { session: id, workspace: header.cwd }
     // A subagent's task looks like a user's message, but no user typed it.
     this.isSubagent = header.origin === 'subagent'
+    this.#files = this.isSubagent && parent ? parent.#files : [] // a user's fork has a parent too
+    this.caller = { session: id, workspace: header.cwd }
   }
 
   /** What the user has typed in the turn under way. */
@@ -67,7 +72,7 @@ export class Session {
   async beforeStep(messages, turn, step) {
     if (this.isSubagent) return ''
     const typed = textOf(messages.flatMap((message) => (message.source?.kind === 'user' ? message.content : [])))
-    if (step === 1 || !this.#turn) this.#turn = { prompt: '', answer: '', files: [], toolCalls: 0 }
+    if (step === 1 || !this.#turn) this.#turn = { prompt: '', answer: '', toolCalls: 0 }
     this.#turn.prompt = [this.#turn.prompt, typed].filter(Boolean).join('\n\n')
     const compaction = this.#compaction
     if (!compaction && !(step === 1 && typed)) return ''
@@ -81,8 +86,7 @@ export class Session {
       missedTurns: this.#missedTurns,
     }
     try {
-      const { text } = JSON.parse(await this.#core.call('host.prompt', args, this.caller, PROMPT_MS))
-      if (typeof text !== 'string' || text.length > MAX_INJECTED) throw new Error('the Core answered nonsense')
+      const text = textIn(await this.#core.call('host.prompt', args, this.caller, PROMPT_MS), MAX_INJECTED)
       this.#missedTurns = []
       this.#isCompacted = false
       return text
@@ -101,32 +105,35 @@ export class Session {
     this.#compaction = this.#tell('host.compacted', facts, PROMPT_MS / 2)
   }
 
-  /** @param {{ type: string, data: any }} event Its own, or a tool event of its subagent. */
+  /** @param {{ type: string, data: any }} event */
   hear({ type, data }) {
+    if (type === 'tool/call' && ['write', 'edit'].includes(data.name)) this.#edits.set(data.callId, data.arguments)
+    if (type === 'tool/result') {
+      const { callId } = data.message.source
+      const edit = this.#edits.get(callId)
+      this.#edits.delete(callId)
+      if (edit && !data.error) this.#files.push(data.meta?.path ?? JSON.parse(edit).file_path)
+    }
     const turn = this.#turn
     if (!turn) return
     if (type === 'assistant/message') turn.answer = textOf(data.message.content) || turn.answer
     else if (type === 'todo/write') turn.todos = data.todos
-    else if (type === 'tool/call' && !data.name.startsWith('mcp__ihow-memory__')) {
-      turn.toolCalls++
-      if (data.name === 'write' || data.name === 'edit') this.#edits.set(data.callId, data.arguments)
-    } else if (type === 'tool/result') {
-      const { callId } = data.message.source
-      const edit = this.#edits.get(callId)
-      this.#edits.delete(callId)
-      if (edit && !data.error) turn.files.push(data.meta?.path ?? JSON.parse(edit).file_path)
-    } else if (type === 'turn/end') {
-      this.#turn = undefined
-      this.#save('host.turn_end', { turn: { ...turn, outcome: data.reason.kind } })
-    }
+    else if (type === 'tool/call' && !data.name.startsWith('mcp__ihow-memory__')) turn.toolCalls++
+    else if (type === 'turn/end') this.#save('host.turn_end', { turn: this.#takeTurn(data.reason.kind) })
   }
 
   /** @param {string} event */
   end(event) {
-    const turn = this.#turn
-    this.#turn = undefined
     if (this.isSubagent) return undefined
+    const turn = this.#turn || this.#files.length ? this.#takeTurn('interrupted') : undefined
     return Promise.all([this.#compaction, this.#save('host.session_end', { event, turn })])
+  }
+
+  /** @param {string} outcome */
+  #takeTurn(outcome) {
+    const turn = { ...this.#turn, files: this.#files.splice(0), outcome }
+    this.#turn = undefined
+    return turn
   }
 
   /**
