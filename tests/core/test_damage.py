@@ -105,7 +105,8 @@ def test_nothing_acknowledged_is_lost_to_kill_9(place):
 
     def work_until_killed(delay):
         server = place.serve()
-        server.status()
+        first = f"start{next(numbers):06}z"
+        kept[first] = server.save(f"{first} END")
         threading.Timer(delay, server.process.kill).start()
         with pytest.raises(BrokenPipeError):
             for number in numbers:
@@ -122,7 +123,7 @@ def test_nothing_acknowledged_is_lost_to_kill_9(place):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(work_until_killed, [rng.uniform(0.02, 0.15) for _ in range(kills)]))
     server = place.serve()
-    assert kept and all(server.found(marker) == [path] for marker, path in kept.items())
+    assert kept and all(server.found(marker, limit=1) == [path] for marker, path in kept.items())
     assert not any(server.found(marker) for marker in forgotten)
     assert all(file.read_text().endswith("END\n") for file in memory_of(server).rglob("*.md"))
     assert server.save("Still writable.") and server.status()["problems"] == []

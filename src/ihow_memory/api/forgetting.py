@@ -14,7 +14,7 @@ from ..text import one_line, present
 from .memory import Memory, Result, is_reference
 from .ruling import rule
 
-_WINDOW, _LISTED = 100, 10
+_WINDOW, _LISTED = 25, 10
 _NEGATION = re.compile(r"(?i)\b(?:not|no|nor|cannot)\b|n['’]t\b")
 
 

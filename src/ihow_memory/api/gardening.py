@@ -22,7 +22,7 @@ from ..store.layout import Layout, confined, slug
 from ..text import clip, one_line, present, sha256, to_json
 from .memory import Memory, Result
 
-_MAX_ITEMS = 200  # from the newest notes; the draft counts what it leaves out
+_MAX_ITEMS = 200  # from the newest notes; the draft says when it leaves some out
 _MARKER = re.compile(r"^\s*(?:[-*+>#]+|\d+[.)])\s+")
 _SOURCE_OF_TRUTH = "The Markdown notes. This is only a view of them."
 _SECTIONS = {
@@ -35,17 +35,22 @@ def organize(memory: Memory, scope: str = "project", since: str = "", actor: str
     scope, by = label("scope", scope) or "project", actor_id(label("actor", actor) or memory.actor)
     cutoff, index = _cutoff(since), memory.index()
     layout = index.layout
-    live = index.select("lane IN (?, ?, ?) ORDER BY at DESC", Lane.RECALL, Lane.SEARCH, Lane.JOURNAL)
-    in_scope = [entry for entry in live if _in_scope(entry, scope)]
+    live, (within, *values) = f"lane IN ({Lane.RECALL}, {Lane.SEARCH}, {Lane.JOURNAL})", _scope_filter(scope)
+    counting = f"SELECT count(DISTINCT path) FROM notes WHERE {live} AND NOT ({within})"
+    excluded = index.query(lambda db: db.sql.execute(counting, values).fetchone()[0])
+    newest = (
+        f"id IN (SELECT id FROM notes WHERE {live} AND {within} ORDER BY at DESC LIMIT ?) ORDER BY at DESC"
+    )
+    in_scope = index.select(newest, *values, -1 if cutoff else _MAX_ITEMS + 1)
     items: list[Result] = []
     sources: dict[str, Result] = {}
-    omitted = 0
+    is_cut = False
     for entry in in_scope:
         if cutoff and not ((status := regular_file(layout, entry.path)) and status.st_mtime >= cutoff):
             continue
         if len(items) >= _MAX_ITEMS:
-            omitted += 1
-            continue
+            is_cut = True
+            break
         items += islice(_items(entry), _MAX_ITEMS)
         data = layout.path(entry.path).read_bytes()
         facts = {"sha256": sha256(data), "lines": data.count(b"\n"), "visibility": entry.visibility}
@@ -58,7 +63,7 @@ def organize(memory: Memory, scope: str = "project", since: str = "", actor: str
         "mode": "review-first",
         "source_of_truth": _SOURCE_OF_TRUTH,
         "scope_label": scope,
-        "source_window": present(since=since or None, older_notes_omitted=omitted or None),
+        "source_window": present(since=since or None, older_notes_omitted=is_cut or None),
         "current_state_summary": {"kind": "inference", "text": summary, "evidence": []},
         "decisions_facts": settled,
         "next_actions_open_questions": pending,
@@ -69,7 +74,7 @@ def organize(memory: Memory, scope: str = "project", since: str = "", actor: str
             "redacted_items": sum("[redacted]" in item["text"] for item in items),
             "blocked_items": 0,
             "export_safe": True,
-            "out_of_scope_sources_excluded": len({e.path for e in live} - {e.path for e in in_scope}),
+            "out_of_scope_sources_excluded": excluded,
         },
     }
     name = f"gdr_{sha256(to_json(draft))[:16]}"
@@ -119,13 +124,14 @@ def _cutoff(since: str) -> float | None:
     raise Refusal("invalid_argument", "since takes 24h, 7d, 2w or a date such as 2027-01-31.")
 
 
-def _in_scope(entry: Entry, scope: str) -> bool:
-    if entry.visibility == "audit-only":
-        return False
+def _scope_filter(scope: str) -> tuple[str, ...]:
+    """SQL, then its values. Audit-only notes are in no scope."""
     if scope in ("project", "public", "private"):
-        return (entry.visibility == "private") == (scope == "private")
+        return "visibility = ?", "private" if scope == "private" else "project"
+    if scope == "all":
+        return ("visibility != 'audit-only'",)
     folder = "memory/sources/" if scope == "source" else f"memory/scopes/{slug(scope)}/"
-    return scope == "all" or (entry.path.startswith(folder) and entry.visibility == "project")
+    return "visibility = 'project' AND instr(path, ?) = 1", folder
 
 
 def _items(entry: Entry) -> Iterator[Result]:

@@ -202,7 +202,7 @@ def layouts(memory: Memory) -> list[Layout]:
 
 def spaces(memory: Memory) -> Result:
     def describe(layout: Layout) -> Result:
-        files = sum(kind_of(path) != "candidate" for path in walk(layout, "memory"))
+        files = sum(kind_of(path) != "candidate" for path, _ in walk(layout, "memory", {}))
         return {
             "space": layout.space,
             "path": str(layout.memory),

@@ -83,26 +83,27 @@ def select(db: Database, layout: Layout, where: str, *values: object) -> list[En
     return [Entry(layout, *row) for row in db.sql.execute(f"SELECT * FROM notes WHERE {where}", values)]
 
 
-def walk(layout: Layout, folder: str, unusable: dict[str, str] | None = None) -> Iterator[str]:
-    """The Markdown files under a folder, as refs. What cannot be listed goes in `unusable`."""
-    unusable = {} if unusable is None else unusable
+def walk(layout: Layout, folder: str, unusable: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """The ref and stamp of each Markdown file under a folder. What cannot be listed goes in `unusable`."""
     try:
         with os.scandir(layout.filename(folder)) as listing:
-            children = [(child.name, child.is_dir(follow_symlinks=False)) for child in listing]
+            for child in listing:
+                name, is_folder = child.name, child.is_dir(follow_symlinks=False)
+                ref = f"{folder}/{name}"
+                if is_skipped(f"{ref}/") if is_folder else name[0] == "." or not name.endswith(".md"):
+                    continue
+                if not name.isascii() and (legible := ref.encode(errors="replace").decode()) != ref:
+                    unusable[legible] = "name_not_text: its name is not UTF-8. Rename it."
+                elif is_folder:
+                    yield from walk(layout, ref, unusable)
+                elif child.is_file(follow_symlinks=False):
+                    try:  # noqa: SIM105 - `suppress` would cost a tenth of a scan
+                        yield ref, stamp(child.stat(follow_symlinks=False))
+                    except FileNotFoundError:
+                        pass
     except OSError as error:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             unusable[folder] = f"folder_unreadable: {error.strerror}."
-        return
-    for name, is_folder in children:
-        ref = f"{folder}/{name}"
-        if is_skipped(f"{ref}/") if is_folder else name[0] == "." or not name.endswith(".md"):
-            continue
-        if not name.isascii() and (legible := ref.encode(errors="replace").decode()) != ref:
-            unusable[legible] = "name_not_text: its name is not UTF-8. Rename it."
-        elif is_folder:
-            yield from walk(layout, ref, unusable)
-        else:
-            yield ref
 
 
 def regular_file(layout: Layout, path: str) -> os.stat_result | None:

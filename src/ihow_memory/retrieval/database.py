@@ -46,7 +46,13 @@ class Database:
                 open(path, "ab", opener=private).close()
             self._inode = path.stat().st_ino
         self.sql = sqlite3.connect(path or ":memory:", 10, isolation_level=None, check_same_thread=False)
-        self.sql.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA temp_store=MEMORY; PRAGMA wal_autocheckpoint=4000")
+        for pragma in (
+            "journal_mode=WAL",
+            "synchronous=NORMAL",
+            "temp_store=MEMORY",
+            "wal_autocheckpoint=4000",
+        ):
+            self.sql.execute(f"PRAGMA {pragma}")
         if self._version() == 0:
             with self.transaction():
                 if self._version() == 0:
@@ -60,6 +66,10 @@ class Database:
 
     def _version(self) -> int:
         return int(self.sql.execute("PRAGMA user_version").fetchone()[0])
+
+    def expect_writes(self, notes: int) -> None:
+        """A page cache that holds the indexes while many notes are written, and is small otherwise."""
+        self.sql.execute(f"PRAGMA cache_size=-{min(2000 + notes // 3, 32_000)}")
 
     def was_replaced(self) -> bool:
         try:

@@ -32,7 +32,8 @@ class Index:
         self._mutex, self._scanning = threading.RLock(), threading.RLock()
         self._scanned, self._watching = threading.Event(), threading.Event()
         self._usable = threading.Event()  # scanned, or too large for a turn to wait for
-        self._recent, self._seen_logs = RecentLogs(layout), dict[str, str | None]()
+        self._recent = RecentLogs(layout)
+        self._seen_logs: dict[str, str | None] | None = None
         if watch:
             from .watcher import follow
 
@@ -79,7 +80,11 @@ class Index:
         self._recovering(take_in)
 
     def rescan(self) -> None:
-        self._recovering(self._scan)
+        def look_again(db: Database) -> None:
+            self._replay(db, self._all_logs(db))
+            self._scan(db)
+
+        self._recovering(look_again)
 
     def rebuild(self) -> None:
         with self._mutex:
@@ -116,7 +121,7 @@ class Index:
     def _close(self) -> None:
         if self._db:
             self._db.sql.close()
-        self._db, self._seen_logs = None, {}
+        self._db = self._seen_logs = None
         self._scanned.clear()
         self._usable.clear()
 
@@ -129,7 +134,6 @@ class Index:
 
     def _scan(self, db: Database) -> None:
         with self._scanning:
-            self._replay(db, self._all_logs(db))
             self.unusable.clear()
             for tree in self.layout.trees:
                 self._scan_folder(db, tree)
@@ -176,15 +180,15 @@ class Index:
         stale = []
         with suppress(Refusal):
             self.layout.path(folder)
-            for path in catalogue.walk(self.layout, folder, self.unusable):
-                if path not in known or known.pop(path) != catalogue.current_stamp(self.layout, path):
-                    stale.append(path)
+            files = catalogue.walk(self.layout, folder, self.unusable)
+            stale = [path for path, stamp in files if known.pop(path, None) != stamp]
         self._sync(db, [*known, *sorted(stale, reverse=True)])  # what is gone, then the newest
 
     def _sync(self, db: Database, paths: list[str]) -> None:
         pending, done = iter(paths), 0
         while readings := [catalogue.read(self.layout, path) for path in islice(pending, _BATCH)]:
             with self._mutex, db.transaction():
+                db.expect_writes(len(paths) - done - len(readings))
                 catalogue.record(db, self.layout, readings)
             if (done := done + len(readings)) < len(paths):
                 self._usable.set()

@@ -83,4 +83,4 @@ def append_lines(path: Path, lines: str, *, durable: bool = True) -> None:
 
 def stamp(status: os.stat_result) -> str:
     """Changes whenever the file does."""
-    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

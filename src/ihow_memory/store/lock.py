@@ -10,11 +10,12 @@ from pathlib import Path
 
 from .. import clock
 from ..errors import Refusal
-from .files import make_folder, private
+from .files import make_folder, private, stamp
 from .layout import Layout
 
 _TIMEOUT_SECONDS = 5.0
-_RETRY_SECONDS = 0.004
+_BUSY_SECONDS = 30.0  # while the lock keeps changing hands
+_RETRY_SECONDS = 0.025
 _OWNERLESS_SECONDS = 60
 _EMPTY_SECONDS = 2  # its owner writes to it at once, so an empty lock this old is from a crash
 _queues: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
@@ -23,7 +24,6 @@ _queues: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 @contextmanager
 def locked(layout: Layout) -> Iterator[None]:
     """Not re-entrant. Never hold it across git or indexing."""
-    deadline = time.monotonic() + _TIMEOUT_SECONDS
     paths, queue = layout.locks(), _queues[layout.memory]
     with ExitStack() as held:
         if not queue.acquire(timeout=_TIMEOUT_SECONDS):
@@ -31,14 +31,25 @@ def locked(layout: Layout) -> Iterator[None]:
         held.callback(queue.release)
         for path in paths:
             make_folder(path.parent)
-            while not _create(path):
-                if time.monotonic() > deadline:
-                    raise _timeout(path)
-                if is_stale(path):
-                    _break(path)
-                time.sleep(_RETRY_SECONDS)
+            _acquire(path)
             held.callback(path.unlink, missing_ok=True)
         yield
+
+
+def _acquire(path: Path) -> None:
+    began = held_since = time.monotonic()
+    holding, pause = None, 0.002
+    while not _create(path):
+        now = time.monotonic()
+        with suppress(FileNotFoundError):
+            if holding != (holding := stamp(path.lstat())):
+                held_since = now
+        if now - held_since > _TIMEOUT_SECONDS or now - began > _BUSY_SECONDS:
+            raise _timeout(path)
+        if pause == _RETRY_SECONDS and is_stale(path):
+            _break(path)
+        time.sleep(pause)
+        pause = min(2 * pause, _RETRY_SECONDS)
 
 
 def is_stale(path: Path) -> bool:
