@@ -48,7 +48,7 @@ def page(
     """A page of one view, or of the best matches for a query, with the size of every view of notes."""
     require_within("query", query, QUERY_CHARS)
     if query:
-        hits = search.search(memory.indexes, query, PAGE, flagged=True)
+        hits = search.search(memory.indexes, memory.settings, query, PAGE, flagged=True)
         items = [finding.describe(memory, hit.entry) | {"snippet": hit.snippet(query)} for hit in hits]
     elif view == "audit":
         items = [_with_note(memory, e) for e in history.audit(memory, offset + PAGE + 1)["events"][offset:]]

@@ -29,7 +29,9 @@ _CUT_NOTICE = "\n\n[truncated: request mode=full or a larger maxChars]"
 
 def search_notes(memory: Memory, query: str, limit: int = 5, include_flagged: bool = False) -> Result:
     require_within("query", query, QUERY_CHARS)
-    hits = search.search(memory.indexes, query, min(max(limit, 1), 25), flagged=include_flagged)
+    hits = search.search(
+        memory.indexes, memory.settings, query, min(max(limit, 1), 25), flagged=include_flagged
+    )
     return {"results": [_hit(memory, hit, query) for hit in hits]}
 
 

@@ -19,6 +19,7 @@ from ..store import events
 from ..store.layout import Layout, kind_of, space_name
 from ..store.lock import is_stale
 from ..text import present
+from . import semantic
 from .finding import count
 from .memory import Memory, Result
 from .resuming import checkpoints_of
@@ -35,7 +36,8 @@ def status(memory: Memory) -> Result:
         return documents, db.sql.execute(floor, (JOURNALED,)).fetchone()
 
     documents, floor = index.query(facts)
-    lookup = checkpoints_of(memory)
+    lookup, meaning = checkpoints_of(memory), semantic.status(memory)
+    is_hybrid = meaning["state"] in ("embedding", "ready")
     workspace = {"root": layout.root, "space": layout.space, "path": layout.base, "memoryRoot": layout.memory}
     workspace |= {"project": memory.folders[1], "stateRoot": layout.state_root}
     workspace["mode"] = "existing-memory-root" if layout.shared else "managed-space"
@@ -45,9 +47,19 @@ def status(memory: Memory) -> Result:
         "workspace": {name: str(value) for name, value in workspace.items()},
         "index": {"path": str(index.file), "providerId": "fts", "status": "ready", "documents": documents}
         | present(inMemoryBecause=index.in_memory_because),
-        "provider": {"id": "fts", "model": None, "ready": True, "cloud": False},
-        "capabilities": {"lexical": True, "semantic": False},
-        "recallReadiness": {"lexicalReady": True, "semanticAvailable": False, "semanticReady": False},
+        "provider": {
+            "id": "hybrid" if is_hybrid else "fts",
+            "model": meaning["model"],
+            "ready": True,
+            "cloud": False,
+        },
+        "capabilities": {"lexical": True, "semantic": is_hybrid},
+        "recallReadiness": {
+            "lexicalReady": True,
+            "semanticAvailable": is_hybrid,
+            "semanticReady": meaning["state"] == "ready",
+            "reason": meaning["detail"],
+        },
         "protectionState": {
             "lookup": lookup.status,
             "latestComplete": _checkpoint(lookup.newest(complete=True)),
@@ -70,6 +82,7 @@ def summary(report: Result) -> list[tuple[str, str]]:
         ("Project", report["workspace"]["project"]),
         ("Memory", report["workspace"]["memoryRoot"]),
         ("Notes", f"{report['index']['documents']}, and {report['awaitingReview']} waiting for review"),
+        ("Search", report["recallReadiness"]["reason"]),
         ("Activation", f"{state['status']} ({state['reasonCode']})"),
         *((f"Hook {hook}", f"last ran {at}") for hook, at in state["hooksLastRan"].items()),
         *((f"Hook {hook}", "failed the last time") for hook in state["failing"]),
@@ -134,7 +147,9 @@ def check(memory: Memory) -> list[Result]:
     for name, pairs in ((name, list(pairs)) for name, pairs in faults.items()):
         detail, remedy = ("; ".join(dict.fromkeys(pair[side] for pair in pairs[:10])) for side in (0, 1))
         report.append({"check": name, "ok": not pairs, "detail": detail, "remedy": remedy})
-    return report
+    meaning = semantic.status(memory)
+    remedy = meaning.get("remedy", "")
+    return [*report, {"check": "semantic", "ok": not remedy, "detail": meaning["detail"], "remedy": remedy}]
 
 
 def _permission_faults(layout: Layout) -> Iterator[tuple[str, str]]:

@@ -106,7 +106,8 @@ def write_candidate(
     may_pin = may_last and len(draft.text) <= limits.PINNED_CHARS
     layout = memory.user_layout if scope == "user" and may_last else memory.layout
 
-    close = similar(memory.indexes, draft.text, 4)  # first, so that no caller waits for this note's indexing
+    # First, so that no caller waits for this note's indexing.
+    close = similar(memory.indexes, memory.settings, draft.text, 4)
     result = save_once(memory, layout, draft, tier, exact=is_stated or memory.is_person)
     hints = []
     if anchored is False and auto_promote and result["status"] == "candidate":

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from .. import clock
 from ..governance.wording import advises_bypass, asks_status, claims_status
 from ..settings import Settings
+from . import semantic
 from .catalogue import Entry, Lane, regular_file
 from .index import Index
 from .search import Found, gather, newer_first
@@ -20,7 +21,10 @@ def recall(indexes: list[Index], settings: Settings, prompt: str, seen: Collecti
     """`seen` holds the text hashes of notes that the model already has."""
     if settings.recall_off or not prompt.strip():
         return []
-    relevant = gather(indexes, lambda db: db.text.recall(prompt, [Lane.RECALL], _WINDOW), _FIRST_SCAN_SECONDS)
+    ranker = semantic.rankers(indexes, settings)
+    relevant = gather(
+        indexes, lambda db: ranker(db).recall(prompt, [Lane.RECALL], _WINDOW), _FIRST_SCAN_SECONDS
+    )
     may_show = _gate(settings, prompt)
     distinct: dict[str, Found] = {}
     for hit in relevant:
@@ -38,7 +42,8 @@ def pinned(indexes: list[Index]) -> list[Entry]:
 
 def most_useful(indexes: list[Index], settings: Settings, prompt: str) -> list[Entry]:
     """For the brief: what comes near the first prompt, then what a person vouched for, then the newest."""
-    near = gather(indexes, lambda db: db.text.search(prompt, [Lane.RECALL], _BRIEF_MATCHES), patience=0)
+    ranker = semantic.rankers(indexes, settings, wait=False)  # recall has done the waiting
+    near = gather(indexes, lambda db: ranker(db).search(prompt, [Lane.RECALL], _BRIEF_MATCHES), patience=0)
     newest = [
         entry
         for index in indexes

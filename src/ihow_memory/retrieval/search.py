@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from ..governance.wording import is_correction
+from ..settings import Settings
 from ..text import to_json
-from . import catalogue
+from . import catalogue, semantic
 from .catalogue import Entry, Lane
 from .database import Database
 from .index import Index
@@ -59,20 +60,27 @@ def gather(
 
 
 def matching(indexes: Iterable[Index], query: str, lanes: Collection[Lane], limit: int) -> list[Found]:
+    """By words alone, as whatever acts on a match must be."""
     return gather(indexes, lambda db: db.text.search(query, lanes, limit))[:limit]
 
 
-def search(indexes: list[Index], query: str, limit: int, *, flagged: bool = False) -> list[Found]:
+def search(
+    indexes: list[Index], settings: Settings, query: str, limit: int, *, flagged: bool = False
+) -> list[Found]:
     """Notes first, then journal entries."""
+    ranker = semantic.rankers(indexes, settings)
+
+    def best(lanes: list[Lane], most: int) -> list[Found]:
+        return gather(indexes, lambda db: ranker(db).search(query, lanes, most))[:most]
+
     lanes = [Lane.RECALL, Lane.SEARCH, *([Lane.FLAGGED] if flagged else [])]
-    found = newer_first(matching(indexes, query, lanes, max(limit, _RIVALS)), lambda entry: entry.at)[:limit]
-    return found + (
-        matching(indexes, query, [Lane.JOURNAL], limit - len(found)) if len(found) < limit else []
-    )
+    found = newer_first(best(lanes, max(limit, _RIVALS)), lambda entry: entry.at)[:limit]
+    return found + (best([Lane.JOURNAL], limit - len(found)) if len(found) < limit else [])
 
 
-def similar(indexes: list[Index], text: str, limit: int) -> list[Found]:
-    return gather(indexes, lambda db: db.text.similar(text, [Lane.RECALL, Lane.SEARCH], limit))[:limit]
+def similar(indexes: list[Index], settings: Settings, text: str, limit: int) -> list[Found]:
+    ranker = semantic.rankers(indexes, settings, wait=False)  # this is part of a write
+    return gather(indexes, lambda db: ranker(db).similar(text, [Lane.RECALL, Lane.SEARCH], limit))[:limit]
 
 
 def newer_first(found: list[Found], dated: Callable[[Entry], str]) -> list[Found]:

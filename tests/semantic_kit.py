@@ -1,0 +1,11 @@
+"""What `semantic enable` needs in a scratch home."""
+
+import os
+from pathlib import Path
+
+# The machine's own way to the hub, and its download cache, so that a model is fetched once.
+HUB_ENV = {"HF_HOME": str(Path.home() / ".cache" / "huggingface")} | {
+    name: value
+    for name, value in os.environ.items()
+    if name.upper().startswith(("HF_", "SSL_CERT_")) or name.upper().endswith(("_PROXY", "_CA_BUNDLE"))
+}
