@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -126,6 +127,16 @@ def test_only_a_person_retires_or_restores_a_pinned_note(memory):
     assert replaced["superseded"]["status"] == "needs-confirm" and memory.found("sentences") == [path]
     memory.slash(f"forget {path}")
     assert memory.remember(needle=path)["status"] == "needs-confirm" and memory.found("sentences") == []
+
+
+def test_pinned_notes_open_a_session_while_a_large_first_index_is_under_way(place):
+    place.cli("add", "Always reply in haiku.", "--pin")
+    root = Path(place.cli("status")["workspace"]["memoryRoot"])
+    for number in range(3000):
+        put(root / f"scopes/zeta/{number}.md", f"Note {number}.")
+    put(root / "_events/2020-01-01.ndjson", '{"type":"memory.context_probe"}\n' * 10_000)
+    chat = Chat(place.serve("--host", "--state-root", "~/fresh"), "s", place.project)
+    assert "Always reply in haiku." in chat.prompt("hello")
 
 
 def test_hand_edits_show(memory):

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import threading
-import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -14,9 +14,10 @@ from pydantic.alias_generators import to_camel
 from .. import clock, git
 from ..continuity import anchors, checkpoints
 from ..continuity.work import Work, kept
+from ..errors import Refusal
 from ..governance.rulings import JOURNALED
 from ..product import RUNTIME
-from ..store.lock import is_stale, locked, process_start
+from ..store.lock import locked, process_start
 from ..text import sha256
 from .journaling import add_entry
 from .memory import Memory, Result
@@ -32,12 +33,12 @@ _HURRIED_SECONDS = 0.3  # for git or the lock, when the host is shutting down
 _RECORDED = ("repo", "branch", "head", "dirty", "statusHash")
 
 
-class Todo(BaseModel, defer_build=True):
+class Todo(BaseModel):
     content: str
     status: str
 
 
-class Turn(BaseModel, defer_build=True, alias_generator=to_camel):
+class Turn(BaseModel, alias_generator=to_camel):
     """What happened in one turn. Neither tool output nor injected text belongs here."""
 
     prompt: str = ""
@@ -78,30 +79,14 @@ def session_end(memory: Memory, event: str = "session_end", turn: Turn | None = 
         _save_turn(memory, turn, _HURRIED_SECONDS)
     elif not sessions.await_anchors(_HURRIED_SECONDS) and (work := sessions.work(session)) and not work.git:
         _anchor(memory, work, _HURRIED_SECONDS / 3)  # time enough to learn HEAD
-    if not ((work := sessions.work(session)) and work.owner and _is_soon_unlocked(memory)):
-        return {"checkpoint": None}
-    with locked(memory.layout), sessions.changing:
-        work = sessions.work(session) or work
-        checkpoint = checkpoints.write(memory.layout, work, "session_end", event)
-        sessions.save_work(work.model_copy(update={"owner": None}))
+    checkpoint = None
+    if (work := sessions.work(session)) and work.owner:
+        # An exit does not wait for another program's lock. The next sweep closes the session instead.
+        with suppress(Refusal), locked(memory.layout, _HURRIED_SECONDS), sessions.changing:
+            work = sessions.work(session) or work
+            checkpoint = checkpoints.write(memory.layout, work, "session_end", event)
+            sessions.save_work(work.model_copy(update={"owner": None}))
     return {"checkpoint": checkpoint}
-
-
-def _is_soon_unlocked(memory: Memory) -> bool:
-    """An exit does not wait for another program. The next sweep closes the session instead."""
-    deadline = time.monotonic() + _HURRIED_SECONDS
-    while any(map(_is_held_by_another, memory.layout.locks())):
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.005)
-    return True
-
-
-def _is_held_by_another(lock: Path) -> bool:
-    try:
-        return not lock.read_bytes().startswith(b"%d\n" % os.getpid()) and not is_stale(lock)
-    except OSError:
-        return False
 
 
 def _new_work(memory: Memory) -> Work:

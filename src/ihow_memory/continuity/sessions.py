@@ -28,7 +28,7 @@ class _Saves:
 _saves: defaultdict[Path, _Saves] = defaultdict(_Saves)
 
 
-class Shown(BaseModel, defer_build=True):
+class Shown(BaseModel):
     turn: int
     text_hash: str
     ref: str
@@ -36,7 +36,7 @@ class Shown(BaseModel, defer_build=True):
     is_in_view: bool = True  # until a compaction
 
 
-class Context(BaseModel, defer_build=True):
+class Context(BaseModel):
     """What the model of one session has been given."""
 
     owed: list[str] = ["handoff", "brief"]

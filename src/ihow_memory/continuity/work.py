@@ -11,7 +11,7 @@ NARRATIVE_CHARS = 1600
 _REAL_TURNS, _REAL_TOOL_CALLS, _REAL_TYPED_BYTES = 3, 5, 400
 
 
-class Work(BaseModel, defer_build=True):
+class Work(BaseModel):
     tool: str
     source: str
     session: str  # the id's hash, unless a transcript names it

@@ -24,15 +24,15 @@ class Replay:
         self._keys: list[str] = []
 
     def run(self, logs: Iterable[str], *, rulings_only: bool) -> set[str]:
-        """Returns the files that the new events mention, unless `rulings_only`."""
+        """Returns the files that the new events mention; with `rulings_only`, just the pinned ones."""
         mentioned: set[str] = set()
         for log in logs:
             with suppress(OSError):  # an unreadable log is tried again, and reported by the health check
-                self._read(log, None if rulings_only else mentioned)
+                self._read(log, mentioned, rulings_only)
         catalogue.rejudge(self._db, self._layout, self._paths, self._keys)
         return mentioned
 
-    def _read(self, log: str, mentioned: set[str] | None) -> None:
+    def _read(self, log: str, mentioned: set[str], rulings_only: bool) -> None:
         sql, status = self._db.sql, catalogue.regular_file(self._layout, log)
         known = sql.execute("SELECT inode, stamp, read_to FROM logs WHERE log = ?", (log,)).fetchone()
         if known and status and known[1] == stamp(status):
@@ -51,9 +51,9 @@ class Replay:
             if line.endswith(b"\n"):
                 read_to = position + len(line)
             may_rule = rulings.MAY_RULE.search(line)
-            if (may_rule or mentioned is not None) and (event := events.parse(line)):
+            if (may_rule or not rulings_only) and (event := events.parse(line)):
                 paths = self._paths_in(event)
-                if mentioned is not None:
+                if not rulings_only or event["type"] == rulings.PINNED:  # a first prompt needs those
                     mentioned.update(paths)
                 if may_rule and paths:
                     with suppress(UnicodeError):  # JSON can spell what is not text

@@ -14,7 +14,7 @@ from .files import make_folder, private, stamp
 from .layout import Layout
 
 _TIMEOUT_SECONDS = 5.0
-_BUSY_SECONDS = 30.0  # while the lock keeps changing hands
+_TURNS = 6  # timeouts to wait in all while the lock keeps changing hands
 _RETRY_SECONDS = 0.025
 _OWNERLESS_SECONDS = 60
 _EMPTY_SECONDS = 2  # its owner writes to it at once, so an empty lock this old is from a crash
@@ -22,8 +22,8 @@ _queues: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
 @contextmanager
-def locked(layout: Layout) -> Iterator[None]:
-    """Not re-entrant. Never hold it across git or indexing."""
+def locked(layout: Layout, seconds: float = _TIMEOUT_SECONDS) -> Iterator[None]:
+    """Waits `seconds` for another process. Not re-entrant. Never hold it across git or indexing."""
     paths, queue = layout.locks(), _queues[layout.memory]
     with ExitStack() as held:
         if not queue.acquire(timeout=_TIMEOUT_SECONDS):
@@ -31,12 +31,12 @@ def locked(layout: Layout) -> Iterator[None]:
         held.callback(queue.release)
         for path in paths:
             make_folder(path.parent)
-            _acquire(path)
+            _acquire(path, seconds)
             held.callback(path.unlink, missing_ok=True)
         yield
 
 
-def _acquire(path: Path) -> None:
+def _acquire(path: Path, seconds: float) -> None:
     began = held_since = time.monotonic()
     holding, pause = None, 0.002
     while not _create(path):
@@ -44,7 +44,7 @@ def _acquire(path: Path) -> None:
         with suppress(FileNotFoundError):
             if holding != (holding := stamp(path.lstat())):
                 held_since = now
-        if now - held_since > _TIMEOUT_SECONDS or now - began > _BUSY_SECONDS:
+        if now - held_since > seconds or now - began > _TURNS * seconds:
             raise _timeout(path)
         if pause == _RETRY_SECONDS and is_stale(path):
             _break(path)
