@@ -83,6 +83,18 @@ def test_a_running_server_follows_enable_and_disable(place, host, server):
     assert not list(models_of(place).iterdir())
 
 
+def test_writes_and_searches_go_on_behind_a_backlog(place, host):
+    enable_by_copy(place, host)
+    server = place.serve()
+    rules = "".join(f"- Rule {number}: {OTHERS[number % 5]}\n" for number in range(8000))
+    put(memory_of(server) / "scopes" / "team" / "rules.md", rules)
+    wait_for(lambda: "yet to be embedded" in server.status()["recallReadiness"]["reason"])
+    note = server.save(REFUND)
+    assert server.found("refund approval")[0] == note
+    assert note in str(server.recalled("Does a refund need approval from finance?"))
+    assert server.status()["recallReadiness"]["semanticReady"] is False
+
+
 def test_recall_finds_a_paraphrase_and_stays_quiet_otherwise(memory):
     for text in [REFUND, *OTHERS]:
         memory.save(text)
