@@ -30,14 +30,15 @@ def semantic(bench: Bench) -> Iterator[Table]:
     empty_mb = _disk_mb(home.root)
     given = os.path.abspath(model) if os.path.isdir(model) else model
     hub = {name: value for name, value in os.environ.items() if not name.startswith(("IHOW_", "MEMORY_"))}
-    run(command, "semantic", "enable", "--model", given, cwd=home.project, env=hub | scratch_env(home.root))
+    enable = (command, "semantic", "enable", "--model", given)
+    enable_ms = elapsed_ms(lambda: run(*enable, cwd=home.project, env=hub | scratch_env(home.root)))
     model_mb = _disk_mb(home.root) - empty_mb
 
     method = f"With `{Path(model).name}`. Calls are timed once `memory.status` reports `semanticReady`."
     table, column = Table("Semantic speed and cost", method), f"{size:,} notes"
     with home.serve() as server:
         session, watch = Session(server, home.project), Stopwatch(bench.floor)
-        first_ms = elapsed_ms(lambda: _await_vectors(session))
+        _await_vectors(session)
         time_queries(bench, watch, session)
         watch.report(table, column)
         put_peak_memory(bench, table, column, session)
@@ -45,7 +46,7 @@ def semantic(bench: Bench) -> Iterator[Table]:
     with home.serve() as server:
         _await_vectors(Session(server, home.project))
         restart_seconds = time.perf_counter() - started
-    table.put_amount("first index, until ready", column, first_ms / 1000, "s")
+    table.put_amount("`semantic enable`: download and embed", column, enable_ms / 1000, "s")
     table.put_amount("restart, from launch until ready", column, restart_seconds, "s")
     table.put_amount("disk: environment", column, _disk_mb(command.resolve().parent.parent), "MB")
     if not bench.options.command:

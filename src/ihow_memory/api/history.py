@@ -8,6 +8,7 @@ from ..errors import Refusal
 from ..governance import rulings
 from ..governance.secrets import redact
 from ..retrieval.catalogue import Entry
+from ..retrieval.semantic import erase_unused_vectors
 from ..store import events, journal
 from ..store.files import read_text, write_text
 from ..store.layout import Layout
@@ -87,6 +88,7 @@ def purge(memory: Memory, ref: str) -> Result:
         if view.is_file() and path.encode() in view.read_bytes():
             view.unlink()
     memory.index(layout).rebuild()
+    erase_unused_vectors(memory.index(layout))
     return {"status": "purged", "path": memory.ref_of(entries[0])}
 
 

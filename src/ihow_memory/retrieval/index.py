@@ -42,7 +42,7 @@ class Index:
             self._watching.set()
 
     def query(self, ask: Callable[[Database], T], patience: float | None = None) -> T:
-        """With `patience`, wait at most that long for a first scan, then answer from what is indexed."""
+        """With `patience`, wait at most that long for a quick first scan, and never for a slow one."""
 
         def fresh_answer(db: Database) -> T:
             with self._mutex:

@@ -57,9 +57,9 @@ class TextIndex:
 
     def recall(self, prompt: str, lanes: Collection[int], limit: int) -> list[Hit]:
         """The notes that are relevant enough to inject unasked, best first."""
-        requests = _requests(prompt.strip())
+        requests = requests_in(prompt.strip())
         hits = [hit for request, doubt in requests for hit in self._relevant(request, doubt, lanes, limit)]
-        return _best_of_each_note(hits)[:limit]
+        return best_of_each_note(hits)[:limit]
 
     def _relevant(self, request: str, doubt: float, lanes: Collection[int], limit: int) -> list[Hit]:
         query = self._weigh(terms(request), _PROMPT_TERMS)
@@ -99,7 +99,7 @@ class TextIndex:
                 of_note = len(shared) / (len(set(held.split()) - STOP_WORDS) or 1)
                 if max(of_text, of_note) >= 0.4:
                     hits.append(Hit(key >> NOTE_SHIFT, (of_text + of_note) / 2, start, end))
-        return _best_of_each_note(hits)[:limit]
+        return best_of_each_note(hits)[:limit]
 
     def _weigh(self, ordered: list[str], most_terms: int) -> Query:
         holders = {
@@ -132,7 +132,7 @@ def _elsewhere(note_id: int, siblings: int, match: Match, query: Query, candidat
     return ELSEWHERE * credit
 
 
-def _requests(prompt: str) -> list[tuple[str, float]]:
+def requests_in(prompt: str) -> list[tuple[str, float]]:
     """The parts of a prompt that may ask something, each with the extra evidence that it needs.
 
     People ask at the start or the end, and the middle of a very long prompt is pasted material.
@@ -160,7 +160,7 @@ def _order(hit: Hit) -> tuple[float, int]:
     return -hit.score, -hit.note_id
 
 
-def _best_of_each_note(hits: list[Hit]) -> list[Hit]:
+def best_of_each_note(hits: list[Hit]) -> list[Hit]:
     best: dict[int, Hit] = {}
     for hit in sorted(hits, key=_order):
         best.setdefault(hit.note_id, hit)

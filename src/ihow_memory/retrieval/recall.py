@@ -14,7 +14,7 @@ from .search import Found, gather, newer_first
 RECALLED_NOTES = 3
 _WINDOW = 12
 _BRIEF_NOTES, _BRIEF_MATCHES = 80, 15
-_FIRST_SCAN_SECONDS = 0.5  # all that a turn waits for a first index
+_FIRST_SCAN_SECONDS = 1.5  # for a small store on a busy machine; nothing waits for a large one
 
 
 def recall(indexes: list[Index], settings: Settings, prompt: str, seen: Collection[str] = ()) -> list[Found]:

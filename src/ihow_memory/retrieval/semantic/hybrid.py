@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...text import to_json
 from ..database import Database
-from ..lexical import Hit, _best_of_each_note, _requests
+from ..lexical import Hit, best_of_each_note, requests_in
 from .encoder import Chance, Encoder, Vectors
 from .storage import WINDOW_CHARS, Window, windows
 
@@ -58,7 +58,7 @@ class Hybrid:
             return sure
         credit = {hit.note_id: _SHARED_WORDS * hit.score for hit in sure}
         found: list[Hit] = []
-        for request, doubt in _requests(prompt.strip()):
+        for request, doubt in requests_in(prompt.strip()):
             # A larger store holds a nearer note by luck.
             bar = _BAR + _BAR_PER_DECADE * (math.log10(20 + self.size) + doubt)
             worded = [*sure, *self.db.text.search(request, lanes, _CANDIDATES)]
@@ -70,13 +70,13 @@ class Hybrid:
             }
             best = max((hit.score for hit in passed), default=math.inf)
             found += [h for h, _ in ranked if best - h.score < (_FAR_BEHIND if h in passed else _RUNNER_UP)]
-        return _best_of_each_note(found)[:limit]
+        return best_of_each_note(found)[:limit]
 
     def similar(self, text: str, lanes: Collection[int], limit: int) -> list[Hit]:
         closeness = self._closeness(next((window.text for window in windows(0, text)), ""))
         usual = max(0, float(closeness.sum()) / (len(closeness) + 50))  # a store may be all on one subject
         near = [hit for hit, _ in self._ranked(closeness, _SAME_SUBJECT + usual, [], lanes, limit)]
-        return _best_of_each_note([*self.db.text.similar(text, lanes, limit), *near])[:limit]
+        return best_of_each_note([*self.db.text.similar(text, lanes, limit), *near])[:limit]
 
     def _closeness(self, text: str) -> Vectors:
         """To each window."""
