@@ -69,7 +69,7 @@ class Database:
 
     def expect_writes(self, notes: int) -> None:
         """A page cache that holds the indexes while many notes are written, and is small otherwise."""
-        self.sql.execute(f"PRAGMA cache_size=-{min(2000 + notes // 3, 32_000)}")
+        self.sql.execute(f"PRAGMA cache_size=-{min(max(2000, notes // 5), 32_000)}")
 
     def was_replaced(self) -> bool:
         try:
