@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -40,16 +41,20 @@ class Checkout:
 
 def find_checkout(folder: Path) -> Checkout | None:
     """Read from the files, since this runs on every call. A repository at the home folder is no project."""
-    real, home = Path(os.path.realpath(folder)), Path(os.path.realpath(Path.home()))
-    for root in (real, *real.parents):
-        if root in (home, root.parent):
-            break
+    root, home = os.path.realpath(folder), _real_home()
+    while root not in (home, parent := os.path.dirname(root)):
         if os.path.isfile(f"{root}/.git/HEAD"):
-            return Checkout(root, root)
+            return Checkout(top := Path(root), top)
         if os.path.isfile(f"{root}/.git"):
-            main = _main_of_worktree(root)
-            return Checkout(root, root if main in (None, home) else main or root)
+            main = _main_of_worktree(top := Path(root))
+            return Checkout(top, main if main and str(main) != home else top)
+        root = parent
     return None
+
+
+@cache
+def _real_home() -> str:
+    return os.path.realpath(Path.home())
 
 
 def _main_of_worktree(root: Path) -> Path | None:

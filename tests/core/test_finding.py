@@ -233,6 +233,14 @@ def test_one_bad_file_never_stops_the_rest_and_status_names_it(memory, tmp_path)
         assert memory.refusal("read", ref=ref).startswith("memory_not_found"), ref
 
 
+@pytest.mark.parametrize("linked", ["memory/scopes", "memory/_events", "memory/_mcp", "history"])
+def test_nothing_is_written_through_a_linked_folder(memory, tmp_path, linked):
+    (outside := tmp_path / "outside").mkdir()
+    (memory_of(memory).parent / linked).symlink_to(outside)
+    assert memory.refusal("write_candidate", text="Stay inside.").startswith("path_outside_memory_workspace")
+    assert list(outside.iterdir()) == [] and memory.found("inside") == []
+
+
 def test_one_project_is_one_memory_and_two_never_merge(place):
     main = repository(place.root / "work" / "app")
     (main / "src").mkdir()

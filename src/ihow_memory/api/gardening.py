@@ -82,7 +82,7 @@ def organize(memory: Memory, scope: str = "project", since: str = "", actor: str
     event = events.new_event("memory.organized", by, {"draftId": name, "scope": scope, **counts})
     path = f"gardener/drafts/{name}.json"
     draft |= {"draft_id": name, "created_at": event["at"], "audit_event_id": event["id"], "draft_path": path}
-    write_text(confined(layout.base / path), to_json(draft), durable=False)
+    write_text(confined(layout.base, path), to_json(draft), durable=False)
     events.append(layout, event, durable=False)
     return draft
 
@@ -96,14 +96,14 @@ def export_vault(
     try:
         if not re.fullmatch(r"gdr_[0-9a-f]{16}", name):
             raise FileNotFoundError(name)
-        draft = json.loads(confined(layout.base / f"gardener/drafts/{name}.json").read_bytes())
+        draft = json.loads(confined(layout.base, f"gardener/drafts/{name}.json").read_bytes())
         digest = _digest(layout, name, draft, (layout.base / path).parent)
         is_blocked = draft["safety"]["blocked_items"] or find_secret(digest)
     except (OSError, ValueError, LookupError, TypeError):
         raise Refusal("draft_not_found", "give a draft_id that organize returned.") from None
     if is_blocked:
         raise Refusal("export_blocked_items_fail_closed", "the draft holds a secret. Run organize again.")
-    write_text(confined(layout.base / path), digest, durable=False)
+    write_text(confined(layout.base, path), digest, durable=False)
     event = events.new_event("memory.exported", by, {"draftId": name, "format": format}, path=path)
     events.append(layout, event, durable=False)
     safety = {"secret_redaction": "passed", "export_safe": True, "blocked_items": 0}

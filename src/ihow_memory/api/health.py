@@ -182,8 +182,8 @@ def _log_faults(layout: Layout) -> Iterator[tuple[str, str]]:
         try:
             # A torn write is harmless, and no reader minds it. A damaged forget has been lost.
             lost = [
-                at
-                for at, line in events.lines(layout, log)
+                number
+                for number, line in enumerate(events.tail(layout, log).split(b"\n"), 1)
                 if b'"memory.forgotten"' in line and not events.parse(line)
             ]
         except OSError as error:
@@ -191,7 +191,7 @@ def _log_faults(layout: Layout) -> Iterator[tuple[str, str]]:
         else:
             if lost:
                 yield (
-                    f"{log} has a damaged forget at byte {lost[0]}",
+                    f"{log} has a damaged forget on line {lost[0]}",
                     f"delete that line of {name}, and run `{COMMAND} forget` again",
                 )
 

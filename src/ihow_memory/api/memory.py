@@ -139,7 +139,7 @@ class Memory:
         given, tag = (parts[1] or parts[3], parts[2] or "") if parts else (ref, "")
         if given:
             layout, path = self.locate(given)
-            indexes = [index for index in self.indexes if index.layout == layout]
+            indexes = [self.index(layout)] if os.path.isdir(layout.memory) else []
             for index in indexes:
                 index.refresh([path])  # what is acted on must not wait for a notification
             found = [e for index in indexes for e in index.select("path = ?", path) if e.key.startswith(tag)]

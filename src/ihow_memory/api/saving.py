@@ -171,8 +171,8 @@ def save_once(memory: Memory, layout: Layout, draft: Draft, tier: Tier | None, e
                 return _saved(memory.ref(layout, entry.path), entry.key, name) | {"duplicate": True}
         with locked(layout):
             # Another process may have saved the same note since the look above.
-            unread = events.lines(layout, log, read_to) if os.path.exists(layout.filename(log)) else ()
-            if not any(body_hash.encode() in line and line.endswith(b"\n") for _, line in unread):
+            unread = events.tail(layout, log, read_to) if os.path.exists(layout.filename(log)) else b""
+            if body_hash.encode() not in unread.rpartition(b"\n")[0]:
                 return _write(memory, layout, draft, candidate, tier, body_hash)
         index.refresh([log])
 

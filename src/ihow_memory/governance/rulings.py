@@ -1,6 +1,5 @@
 """What the event log rules about a note: forgotten, pinned, stated by the user, anchored in git."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -16,7 +15,7 @@ PINNED, UNPINNED, STATED = "memory.pinned", "memory.unpinned", "memory.stated"
 PROMOTED, JOURNALED = "memory.promoted", "memory.journal.appended"
 
 # Most of a log is writes, which rule nothing and need not be parsed.
-MAY_RULE = re.compile(rb'forgotten"|remembered"|pinned"|stated"|"anchor"|"floorRuntime"')
+RULING_WORDS = (b'forgotten"', b'remembered"', b'pinned"', b'stated"', b'"anchor"', b'"floorRuntime"')
 
 Standing = Literal["reviewed", "stated", "verified", "unverified", "flagged"]
 Pin = Literal["", "pinned", "changed"]

@@ -152,13 +152,15 @@ class Index:
         with self._mutex:
             if not (unread := unread_bytes(db, self.layout, logs)):
                 return
-            if is_backlog := sum(unread.values()) > _BACKLOG_BYTES:
+            if is_backlog := (behind := sum(unread.values())) > _BACKLOG_BYTES:
                 self._scanned.clear()  # a scan finds that many files sooner, and lets queries in between
             # One transaction: a process that finds a log read must also find its notes.
             with db.transaction():
                 mentioned = Replay(db, self.layout).run(unread, rulings_only=is_backlog)
                 stale = self._stale(db, mentioned)
                 catalogue.record(db, self.layout, (catalogue.read(self.layout, path) for path in stale))
+            if behind > 10 * _BACKLOG_BYTES:  # thousands of notes
+                self._usable.set()
 
     def _stale(self, db: Database, refs: Iterable[str]) -> list[str]:
         stale = []

@@ -47,17 +47,17 @@ class Replay:
             sql.execute("DELETE FROM logs WHERE log = ?", (log,))
         if not status:
             return
-        for position, line in events.lines(self._layout, log, read_to):
-            if line.endswith(b"\n"):
-                read_to = position + len(line)
-            may_rule = rulings.MAY_RULE.search(line)
-            if (may_rule or not rulings_only) and (event := events.parse(line)):
+        tail = events.tail(self._layout, log, read_to)
+        ruling = _lines_holding(tail, rulings.RULING_WORDS)
+        for start in sorted(ruling if rulings_only else _lines_holding(tail, [b"{"])):
+            if event := events.parse(tail[start : tail.find(b"\n", start) + 1 or None]):
                 paths = self._paths_in(event)
                 if not rulings_only or event["type"] == rulings.PINNED:  # a first prompt needs those
                     mentioned.update(paths)
-                if may_rule and paths:
+                if paths and start in ruling:
                     with suppress(UnicodeError):  # JSON can spell what is not text
-                        self._keep(log, position, event, paths[0])
+                        self._keep(log, read_to + start, event, paths[0])
+        read_to += tail.rfind(b"\n") + 1  # an unfinished line is read again
         sql.execute(
             "REPLACE INTO logs VALUES (?, ?, ?, ?)", (log, str(status.st_ino), stamp(status), read_to)
         )
@@ -97,6 +97,17 @@ class Replay:
                 str(event["metadata"].get("candidateId"))
             )
         return found
+
+
+def _lines_holding(data: bytes, words: Iterable[bytes]) -> set[int]:
+    """Where those lines start. Searching the whole is many times quicker than going line by line."""
+    starts = set()
+    for word in words:
+        end = 0
+        while (found := data.find(word, end)) >= 0:
+            starts.add(data.rfind(b"\n", 0, found) + 1)
+            end = data.find(b"\n", found) + 1 or len(data)
+    return starts
 
 
 def unread_bytes(db: Database, layout: Layout, logs: Iterable[str]) -> dict[str, int]:

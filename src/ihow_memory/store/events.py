@@ -52,13 +52,10 @@ def logs(layout: Layout) -> list[str]:
     return [log for folder in EVENT_FOLDERS for log in logs_in(layout, folder)]
 
 
-def lines(layout: Layout, log: str, start: int = 0) -> Iterator[tuple[int, bytes]]:
-    """Each line from `start` on, with its offset."""
-    with open(layout.filename(log), "rb", opener=private) as file:
+def tail(layout: Layout, log: str, start: int = 0) -> bytes:
+    with open(layout.filename(log), "rb", buffering=0, opener=private) as file:
         file.seek(start)
-        for line in file:
-            yield start, line
-            start += len(line)
+        return file.readall()
 
 
 def parse(line: bytes) -> Event | None:
@@ -80,7 +77,7 @@ def newest_first(layout: Layout, mentioning: str = "") -> Iterator[Event]:
     needle = mentioning.encode()
     seen = set()
     for day in sorted(days, reverse=True):
-        found = [line for log in days[day] for _, line in lines(layout, log) if needle in line]
+        found = [line for log in days[day] for line in tail(layout, log).split(b"\n") if needle in line]
         parsed: Iterator[Event] = filter(None, map(parse, reversed(found)))
         if len(days[day]) > 1:
             parsed = iter(sorted(parsed, key=lambda event: str(event.get("at")), reverse=True))

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import stat
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property, lru_cache
@@ -17,6 +18,7 @@ from ..text import sha256
 Kind = Literal["curated", "other", "journal", "candidate"]
 
 EVENT_FOLDERS = ("memory/_events", "memory/_mcp/_events")
+_WINDOWS_JUNCTION = 0xA0000003
 _UNINDEXED = re.compile(r"/\.|/_events/|^memory/_mcp/(?:history|checkpoints)/")
 _CURATED = re.compile(r"projects/|memory/(?:(?:scopes|_mcp/promoted|inbox|projects)/|\d{4}-\d\d-\d\d\.md$)")
 
@@ -85,17 +87,16 @@ class Layout:
         beside = {} if self.shared else {"projects": str(self.base / "projects")}
         return {"memory": str(self.memory), **beside}
 
-    @cached_property
-    def _bookkeeping(self) -> Path:
-        return self.memory / "_mcp" if self.shared else self.base
+    def _bookkeeping(self, relative: str) -> Path:
+        return confined(self.memory, f"_mcp/{relative}") if self.shared else confined(self.base, relative)
 
     @property
     def checkpoints(self) -> Path:
-        return confined(self._bookkeeping / "checkpoints" / "artifacts")
+        return self._bookkeeping("checkpoints/artifacts")
 
     @property
     def history(self) -> Path:
-        return confined(self._bookkeeping / "history" / "promoted-candidates")
+        return self._bookkeeping("history/promoted-candidates")
 
     @property
     def events(self) -> str:
@@ -112,7 +113,7 @@ class Layout:
 
     def locks(self) -> list[Path]:
         """Both layouts' locks wherever both may be in use, always in the same order."""
-        inner = confined(self.memory / "_mcp") / ".lock"
+        inner = confined(self.memory, "_mcp") / ".lock"
         if not self.shared:
             return [self.base / ".lock", inner]
         is_managed_too = self.memory.name == "memory" and (self.memory / "_events").is_dir()
@@ -123,7 +124,8 @@ class Layout:
         return self.trees[tree] + slash + rest
 
     def path(self, ref: str) -> Path:
-        return confined(self.filename(ref))
+        tree, _, rest = ref.partition("/")
+        return confined(self.memory, rest) if tree == "memory" else confined(self.base, ref)
 
     def ref_of(self, path: str | Path) -> str | None:
         name = str(path)
@@ -145,11 +147,17 @@ class Layout:
         return "memory" if text == "." else f"memory/{text}"
 
 
-def confined(path: str | Path) -> Path:
-    """The store's folders are real paths, so any difference is a symlink on the way."""
-    if os.path.normcase(os.path.realpath(path)) != os.path.normcase(path):
-        raise _outside()
-    return Path(path)
+def confined(base: Path, relative: str) -> Path:
+    """A path under one of the store's real folders, with no link on the way that could lead out of it."""
+    path = str(base)
+    for part in relative.split("/"):
+        try:
+            status = os.lstat(path := f"{path}/{part}")
+        except OSError:
+            break
+        if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _WINDOWS_JUNCTION:
+            raise _outside()
+    return Path(f"{base}/{relative}")
 
 
 def _outside() -> Refusal:
