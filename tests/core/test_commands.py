@@ -74,7 +74,10 @@ def test_adding_a_models_note_again_approves_only_what_the_person_typed(memory):
 
 
 def test_a_mistake_gets_one_line_and_an_exit_code(place):
+    place.cli("add", "The only note.")
+    assert place.run("list", "--limit", 10**30).returncode == 2
     for args, status in [
+        (("purge", "", "--yes"), 1),
         (("read", "nowhere.md"), 1),
         (("forget", "nonesuch"), 1),
         (("rollback", "0123456789"), 1),

@@ -93,7 +93,6 @@ def describe(memory: Memory, entry: Entry) -> Result:
         "title": entry.title,
         "at": entry.at,
         "actor": entry.actor,
-        "standing": entry.standing,
         "kind": entry.kind,
         "pin": entry.pin,
         "waiting": "" if entry.forgotten else next((why for why, waits in reasons.items() if waits), ""),

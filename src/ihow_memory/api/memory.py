@@ -120,7 +120,13 @@ class Memory:
 
     def brief_of(self, entry: Entry) -> Result:
         snippet = clip(one_line(entry.text[:400]), 160)
-        return {"path": self.ref_of(entry), "id": entry.tag, "date": entry.at[:10], "snippet": snippet}
+        return {
+            "path": self.ref_of(entry),
+            "id": entry.tag,
+            "date": entry.at[:10],
+            "standing": entry.standing,
+            "snippet": snippet,
+        }
 
     def locate(self, ref: str) -> tuple[Layout, str]:
         """The store and the path that a reference names. The file need not exist."""
@@ -137,7 +143,7 @@ class Memory:
         """The notes behind a path, a `#id` or both. They are all in one file."""
         parts = _TAG.fullmatch(ref.strip())
         given, tag = (parts[1] or parts[3], parts[2] or "") if parts else (ref, "")
-        if given:
+        if given or not tag:
             layout, path = self.locate(given)
             indexes = [self.index(layout)] if os.path.isdir(layout.memory) else []
             for index in indexes:

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 
 def say(text: str, *, error: bool = False) -> None:
-    print(printable(text), file=sys.stderr if error else sys.stdout)
+    print(
+        printable(text), file=sys.stderr if error else sys.stdout, flush=True
+    )  # Typer ends quietly on a closed pipe
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
@@ -30,7 +32,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], empty: str =
         widths = [max(len(row[place]) for row in cells) for place in range(len(columns))]
         shown = Table(
             *(
-                Column(name, overflow="fold", no_wrap=width <= 12)
+                Column(name, overflow="fold", no_wrap=width <= 17)
                 for name, width in zip(columns, widths, strict=True)
             ),
             box=box.SIMPLE_HEAD,

@@ -18,7 +18,7 @@ from ..terminal import ProgressBar, say, table
 T = TypeVar("T")
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
-Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="At most this many.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=10**6, help="At most this many.")]
 Ref = Annotated[str, typer.Argument(help="The note's id or path.")]
 
 _UNMET = ("no-match", "ambiguous", "needs-confirm", "not-forgotten", "not-pinned")
@@ -46,7 +46,7 @@ def command(
                 stores = Stores(load_settings(**flags), watch=watch, progress=progress)
                 result = function(stores.memory(is_person=True, actor="user"), **options)
             if as_json:
-                print(escaped_controls(json.dumps(result, indent=2, ensure_ascii=False)))
+                print(escaped_controls(json.dumps(result, indent=2, ensure_ascii=False)), flush=True)
             elif show:
                 show(result)
             if isinstance(result, dict) and result.get("status") in _UNMET:
@@ -98,7 +98,7 @@ def show_notes(notes: list[Result], empty: str) -> None:
         (
             note["id"][1:],
             note["date"],
-            note.get("waiting") or note.get("pin") or note.get("standing", ""),
+            note.get("waiting") or note.get("pin") or note["standing"],
             note["snippet"],
         )
         for note in notes

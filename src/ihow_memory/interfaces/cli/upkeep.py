@@ -87,7 +87,7 @@ def _show_audit(result: Result) -> None:
     rows = (
         (
             e["id"][:8],
-            e["at"][:19],
+            e["at"][:16].replace("T", " "),
             e["type"].removeprefix("memory."),
             e["actor"],
             e.get("path", ""),
