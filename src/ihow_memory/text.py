@@ -14,6 +14,11 @@ def sha256(data: str | bytes) -> str:
     return hashlib.sha256(data.encode(errors="replace") if isinstance(data, str) else data).hexdigest()
 
 
+def well_formed(text: str) -> str:
+    """With `?` for each lone surrogate, which JSON and file names can hold and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def printable(text: str) -> str:
     return _CONTROLS.sub("", text)
 

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ..continuity import anchors
 from ..continuity.handoff import NEXT_STEP
+from ..continuity.sessions import work_of_every_project
 from ..continuity.work import Work
 from ..errors import Refusal
 from ..governance.secrets import redact
@@ -107,11 +108,7 @@ def _with_note(memory: Memory, event: Result) -> Result:
 
 def _handoffs(memory: Memory, offset: int) -> list[Result]:
     """The saved work of every project that uses this store, each judged against its own checkout."""
-    works = {}
-    for path in memory.layout.state.glob("sessions/*/*.work.json"):
-        with suppress(OSError, ValueError):
-            work = Work.model_validate_json(path.read_bytes())
-            works[work.session] = work
+    works = {work.session: work for work in work_of_every_project(memory.layout)}
     for folder in {str(memory.workspace), *(work.cwd for work in works.values())}:
         for work in checkpoints_of(memory.at(Path(folder))).works:
             if work.parts():

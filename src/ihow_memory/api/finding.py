@@ -54,13 +54,9 @@ def read(
 ) -> Result:
     if max_chars < 1:
         raise Refusal("memory_read_invalid_max_chars", "give a positive whole number.")
-    try:
-        entry: Entry | None = (first := memory.entries(ref)[0])
-        layout, path, is_part = first.layout, first.path, first.is_part and first.tag in ref
-    except Refusal as refusal:
-        if refusal.code != "memory_not_found":
-            raise
-        (layout, path), entry, is_part = memory.locate(ref), None, False  # empty or unreadable, perhaps
+    entry = next(iter(memory.lookup(ref)), None)  # a file with no note may be empty or unreadable
+    layout, path = (entry.layout, entry.path) if entry else memory.locate(ref)
+    is_part = entry and entry.is_part and entry.tag in ref
     if not path.endswith(".md") or is_skipped(path) or not regular_file(layout, path):
         raise not_found()
     content = entry.text if entry and is_part else redact(read_text(layout.path(path)))

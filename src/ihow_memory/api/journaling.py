@@ -16,7 +16,7 @@ from .memory import Memory, Result
 def journal(memory: Memory, text: str = "", title: str = "", source_agent: str = "") -> Result:
     if not (body := admitted("text", text, NOTE_CHARS)):
         raise Refusal("journal_text_required", "give the entry as text.")
-    actor = actor_id(label("sourceAgent", source_agent) or (memory.actor if memory.actor != "mcp" else ""))
+    actor = actor_id(label("sourceAgent", source_agent) or memory.default_source)
     title, layout = label("title", title), memory.index().layout
     with locked(layout):
         return add_entry(layout, actor, title, body)

@@ -70,6 +70,11 @@ class Memory:
     def settings(self) -> Settings:
         return self.stores.settings
 
+    @property
+    def default_source(self) -> str:
+        """Whom a note is from when the call names nobody. A plain MCP client is unknown."""
+        return "" if self.actor == "mcp" else self.actor
+
     @cached_property
     def folders(self) -> tuple[Path, Path]:
         """This checkout's root, and the project's. Without git, both are the workspace."""
@@ -140,15 +145,21 @@ class Memory:
         return layout, path
 
     def entries(self, ref: str) -> list[Entry]:
-        """The notes behind a path, a `#id` or both. They are all in one file."""
+        if not (found := self.lookup(ref)):
+            raise not_found()
+        return found
+
+    def lookup(self, ref: str) -> list[Entry]:
+        """The notes, if any, behind a path, a `#id` or both. They are all in one file."""
         parts = _TAG.fullmatch(ref.strip())
         given, tag = (parts[1] or parts[3], parts[2] or "") if parts else (ref, "")
         if given or not tag:
             layout, path = self.locate(given)
-            indexes = [self.index(layout)] if os.path.isdir(layout.memory) else []
-            for index in indexes:
-                index.refresh([path])  # what is acted on must not wait for a notification
-            found = [e for index in indexes for e in index.select("path = ?", path) if e.key.startswith(tag)]
+            if not os.path.isdir(layout.memory):
+                return []
+            index = self.index(layout)
+            index.refresh([path])  # what is acted on must not wait for a notification
+            found = [entry for entry in index.select("path = ?", path) if entry.key.startswith(tag)]
         else:
             where = "key >= ? AND key < ?"
             found = [entry for index in self.indexes for entry in index.select(where, tag, f"{tag}~")]
@@ -157,8 +168,6 @@ class Memory:
             raise Refusal(
                 "ambiguous_reference", f"#{tag} is in {' and '.join(sorted(files)[:5])}. Give a path."
             )
-        if not found:
-            raise not_found()
         return sorted(found, key=lambda entry: entry.line)
 
 

@@ -112,9 +112,8 @@ def _plan(memory: Memory, ref: str, given: Target, is_durable: bool) -> _Plan:
     admitted(
         "the candidate", source, FILE_BYTES, "redact_check_failed_candidate_contains_secret_like_content"
     )
-    if not FrontMatter(source).says("type", "memory_candidate") and not FrontMatter(source).get(
-        "candidate_id"
-    ):
+    fields = FrontMatter(source)
+    if not fields.says("type", "memory_candidate") and not fields.get("candidate_id"):
         raise Refusal(
             "candidate_frontmatter_required", "this file is no candidate. Save its text as a new note."
         )
@@ -134,13 +133,8 @@ def _plan(memory: Memory, ref: str, given: Target, is_durable: bool) -> _Plan:
 def _candidate(memory: Memory, ref: str) -> Entry:
     if not (ref := ref.strip()):
         raise Refusal("candidate_ref_required", "give the candidate's path or id.")
-    try:
-        by_id = [entry for index in memory.indexes for entry in index.select("key = ?", ref)]
-        found = by_id or (memory.entries(ref) if is_reference(ref) or ref.endswith(".md") else [])
-    except Refusal as refusal:
-        if refusal.code != "memory_not_found":
-            raise
-        found = []
+    by_id = [entry for index in memory.indexes for entry in index.select("key = ?", ref)]
+    found = by_id or (memory.lookup(ref) if is_reference(ref) or ref.endswith(".md") else [])
     if not found or (found[0].forgotten and not memory.is_person):
         raise Refusal("candidate_not_found", "give the path or id that write_candidate returned.")
     if found[0].kind != "candidate":

@@ -15,6 +15,7 @@ from ..continuity.sessions import Sessions
 from ..continuity.work import NARRATIVE_CHARS, Work, kept
 from ..errors import Refusal
 from ..governance.admission import actor_id, label
+from ..governance.rulings import JOURNALED
 from ..limits import LABEL_CHARS, require_within
 from ..product import RUNTIME
 from ..retrieval.catalogue import Lane
@@ -126,10 +127,10 @@ def _floor_entries(memory: Memory) -> Iterator[Work]:
     if not memory.layout.memory.is_dir():
         return
     index = memory.index()
-    floors = "SELECT path, value FROM rulings WHERE kind = 'memory.journal.appended' AND at >= ? ORDER BY at"
+    floors = "SELECT path, value FROM rulings WHERE kind = ? AND at >= ? ORDER BY at"
     where = "lane = ? AND actor LIKE '%-floor' AND actor != ? ORDER BY at DESC LIMIT 20"
     for entry in index.select(where, Lane.JOURNAL, f"{RUNTIME}-floor"):
-        logged = index.query(lambda db: db.sql.execute(floors, (entry.at,)).fetchone())  # noqa: B023
+        logged = index.query(lambda db: db.sql.execute(floors, (JOURNALED, entry.at)).fetchone())  # noqa: B023
         session = logged[1].partition(":")[2] if logged and logged[0] == entry.path else ""
         tool, source = entry.actor.removesuffix("-floor"), f"{entry.actor}-journal"
         story = entry.body[:NARRATIVE_CHARS]

@@ -89,7 +89,7 @@ def write_candidate(
     auto_promote: bool = True,
 ) -> Result:
     limits.require_within("quote", quote, limits.NOTE_CHARS)
-    source, metadata = source_agent or (memory.actor if memory.actor != "mcp" else ""), metadata or {}
+    source, metadata = source_agent or memory.default_source, metadata or {}
     draft = Draft.of(text or quote, title, source, metadata, keywords)
     is_stated = bool(quote.strip() and memory.typed and typed_by_user(quote, memory.typed))
     if is_stated:  # nothing of the model's may share the user's standing

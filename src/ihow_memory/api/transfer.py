@@ -14,7 +14,7 @@ from ..retrieval.catalogue import Lane
 from ..store import notes
 from ..store.files import read_text, write_text
 from ..store.front_matter import FrontMatter, field_lines
-from ..text import clip, one_line, present, printable
+from ..text import clip, one_line, present, printable, well_formed
 from .memory import Memory, Result
 from .saving import Draft, save_once
 
@@ -77,11 +77,7 @@ def _markdown(source: Path, own: Path) -> Iterator[_Item]:
             Path(parent, n) for n in sorted(names) if n[0] != "." and n.lower().endswith((".md", ".markdown"))
         )
     for file in (file for file in files if not file.is_symlink()):
-        origin = (
-            (file.relative_to(source).as_posix() if file != source else file.name)
-            .encode(errors="replace")
-            .decode()
-        )
+        origin = well_formed(file.relative_to(source).as_posix() if file != source else file.name)
         try:
             text = read_text(file)
         except (OSError, Refusal) as error:

@@ -94,6 +94,10 @@ class Sessions:
             path.unlink(missing_ok=True)
 
 
+def work_of_every_project(layout: Layout) -> Iterator[Work]:
+    return filter(None, (_load(path, Work) for path in layout.state.glob("sessions/*/*.work.json")))
+
+
 def _load(path: Path, model: type[Record]) -> Record | None:
     try:
         return model.model_validate_json(path.read_bytes())

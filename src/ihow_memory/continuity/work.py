@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..governance.secrets import redact
-from ..text import clip, one_line, printable
+from ..text import clip, one_line, printable, well_formed
 
 NARRATIVE_CHARS = 1600
 _REAL_TURNS, _REAL_TOOL_CALLS, _REAL_TYPED_BYTES = 3, 5, 400
@@ -73,5 +73,5 @@ def fitted(lines: list[str], room: int) -> str:
 
 def kept(text: str, width: int) -> str:
     """Text fit to be saved. It is redacted before it is cut, since half a secret is not recognised."""
-    opening = text[: width + 8000].encode(errors="replace").decode()  # JSON can hold half a surrogate pair
+    opening = well_formed(text[: width + 8000])
     return clip(one_line(printable(redact(opening))), width)

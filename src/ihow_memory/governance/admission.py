@@ -3,7 +3,7 @@
 from ..errors import Refusal
 from ..limits import LABEL_CHARS, require_within
 from ..store.layout import slug
-from ..text import one_line
+from ..text import one_line, well_formed
 from .secrets import find_secret
 
 SECRET_CODE = "candidate_contains_secret_like_content"
@@ -12,7 +12,7 @@ SECRET_CODE = "candidate_contains_secret_like_content"
 def admitted(name: str, text: str, limit: int, code: str = SECRET_CODE) -> str:
     """The text as it is stored. A refusal names the kind of secret, never its value."""
     require_within(name, text, limit)
-    if "\0" in text or text != text.encode(errors="replace").decode():
+    if "\0" in text or text != well_formed(text):
         raise Refusal("invalid_argument", f"{name} holds bytes that are not text. Remove them.")
     if kind := find_secret(text):
         raise Refusal(

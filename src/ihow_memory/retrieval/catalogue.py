@@ -15,7 +15,7 @@ from ..governance.secrets import find_secret, redact
 from ..store import notes
 from ..store.files import read_text, stamp
 from ..store.layout import Kind, Layout, is_skipped, kind_of
-from ..text import to_json
+from ..text import to_json, well_formed
 from .database import Database
 
 
@@ -92,7 +92,7 @@ def walk(layout: Layout, folder: str, unusable: dict[str, str]) -> Iterator[tupl
                 ref = f"{folder}/{name}"
                 if is_skipped(f"{ref}/") if is_folder else name[0] == "." or not name.endswith(".md"):
                     continue
-                if not name.isascii() and (legible := ref.encode(errors="replace").decode()) != ref:
+                if not name.isascii() and (legible := well_formed(ref)) != ref:
                     unusable[legible] = "name_not_text: its name is not UTF-8. Rename it."
                 elif is_folder:
                     yield from walk(layout, ref, unusable)

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..text import well_formed
+
 _BLOCK = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 _FIELD = re.compile(r"^[ \t]*([^\s:]+)[ \t]*:[ \t]*(.*)", re.MULTILINE)
 _RESERVED = re.compile(
@@ -52,7 +54,7 @@ class FrontMatter:
         with suppress(ValueError, RecursionError):
             value = json.loads(raw)
             raw = " ".join(map(str, value)) if isinstance(value, list) else str(value)
-        return raw.encode(errors="replace").decode()
+        return well_formed(raw)
 
     def says(self, key: str, *values: str) -> bool:
         return any(value.strip(" \t\"'").lower() in values for value in self._fields.get(key, ()))

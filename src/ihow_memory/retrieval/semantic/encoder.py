@@ -13,6 +13,8 @@ import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
+from ...text import well_formed
+
 Vectors = NDArray[np.float32]
 _TOKENS = 384
 _NEIGHBOURS = 5
@@ -31,7 +33,7 @@ class Encoder:
 
     def _embed(self, text: str) -> Vectors:
         """Never in batches: quantisation would make a text's vector depend on its neighbours."""
-        ids = self._tokenize(text.encode(errors="replace").decode())
+        ids = self._tokenize(well_formed(text))
         row = np.array([ids[:-1][:_TOKENS] + ids[-1:]], np.int64)
         given = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
         states = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
