@@ -9,8 +9,8 @@ from collections import defaultdict
 
 import wordfreq
 
-from ihow_memory.retrieval.terms import terms
-from ihow_memory.retrieval.vocabulary import RAREST_ZIPF, WORDS
+from ihow_memory.index.terms import terms
+from ihow_memory.search.vocabulary import RAREST_ZIPF, WORDS
 
 CREDIT = """\
 # Terms and ten times their Zipf frequency, sorted. Made by release/word_rarity.py.

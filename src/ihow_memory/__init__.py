@@ -1,3 +1,4 @@
-"""The Core: governed, local-first memory kept as Markdown. Its API is `ihow_memory.api`."""
+"""The Core: governed, local-first memory kept as Markdown. docs/architecture.md describes its folders."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+COMMAND = "dsh-ihow-memory"  # what a person types to run it

@@ -4,7 +4,7 @@ import gc
 import io
 import sys
 
-from .product import COMMAND
+from . import COMMAND
 
 
 def main() -> None:

@@ -1,6 +1,9 @@
 """Instants in the store's one format, which is compared as text."""
 
-from datetime import UTC, datetime, tzinfo
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from .errors import Refusal
 
 
 def instant(moment: datetime | None = None) -> str:
@@ -18,6 +21,17 @@ def normalised(value: object) -> str | None:
         return instant(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError):
         return None
+
+
+def moment_named(argument: str, text: str) -> str:
+    """The instant that a caller means by a date, or by a span back from now such as 24h, 7d or 2w."""
+    if span := re.fullmatch(r"(\d{1,4})([hdw])", text.strip()):
+        return instant(
+            datetime.now(UTC) - timedelta(hours=int(span[1]) * {"h": 1, "d": 24, "w": 168}[span[2]])
+        )
+    if at := normalised(text.strip()):
+        return at
+    raise Refusal("invalid_argument", f"{argument} takes 24h, 7d, 2w or a date such as 2027-01-31.")
 
 
 def age_seconds(at: str) -> float:

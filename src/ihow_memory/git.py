@@ -5,12 +5,11 @@ import re
 import subprocess
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from .text import present, sha256
+from .text import sha256
 
 DEADLINE_SECONDS = 4.0
 _MAX_UNTRACKED = 256
@@ -39,8 +38,28 @@ class Checkout:
     main: Path  # the repository's first working tree, which its other worktrees share
 
 
+@dataclass
+class State:
+    """A checkout as git sees it now. What git could not tell in time is None."""
+
+    repo: str
+    head: str | None = None
+    head_subject: str | None = None
+    last_commit_rel: str | None = None  # such as "2 hours ago"
+    branch: str | None = None
+    ahead: int | None = None
+    behind: int | None = None
+    dirty: bool | None = None
+    dirty_count: int | None = None
+    dirty_files: list[str] = field(default_factory=list)  # the first ten lines of `git status`
+    status_hash: str | None = None
+
+
 def find_checkout(folder: Path) -> Checkout | None:
-    """Read from the files, since this runs on every call. A repository at the home folder is no project."""
+    """The checkout that holds a folder. A repository at the user's home does not count.
+
+    This runs on every call, so it reads git's files and starts no process.
+    """
     root, home = os.path.realpath(folder), _real_home()
     while root not in (home, parent := os.path.dirname(root)):
         if os.path.isfile(f"{root}/.git/HEAD"):
@@ -63,7 +82,7 @@ def _main_of_worktree(root: Path) -> Path | None:
 
     try:
         admin = linked(root, ".git")
-        # Without the link back, any folder could claim another project's memory.
+        # The repository must name this worktree too, or any folder could claim its memory.
         if linked(admin, "gitdir") != root / ".git":
             return None
         common = linked(admin, "commondir")
@@ -108,31 +127,31 @@ def head_commit(root: Path) -> str | None:
     return output.decode().strip() if output else None
 
 
-def anchors(root: Path, seconds: float = DEADLINE_SECONDS, apart_from: Iterable[Path] = ()) -> dict[str, Any]:
-    """The checkout's state now. What git could not tell in time is left out."""
-    git = _Git(root, seconds)
+def state_of(root: Path, seconds: float = DEADLINE_SECONDS, apart_from: Iterable[Path] = ()) -> State:
+    """Ask git about a checkout, leaving out changes under the given folders."""
+    git, state = _Git(root, seconds), State(root.name)
     inside = (folder.relative_to(root) for folder in apart_from if root in folder.parents)
     paths = ("--", *(f":(exclude,literal){folder.as_posix()}" for folder in inside))
-    found: dict[str, Any] = {"isRepo": True, "repo": root.name}
     if commit := git("log", "-1", "--format=%H%x00%s%x00%cr"):
-        head, subject, when = commit.decode(errors="replace").strip().split("\0")
-        found |= {"head": head[:12], "headSubject": subject, "lastCommitRel": when}
+        head, state.head_subject, state.last_commit_rel = commit.decode(errors="replace").strip().split("\0")
+        state.head = head[:12]
     arguments = ("status", "--porcelain=v1", "--untracked-files=all", "--branch", _NO_SUBMODULE_RUN)
     if not git.disarm_filters() or (status := git(*arguments, *paths)) is None:
-        return found
+        return state
     first, _, changes = status.partition(b"\n")
     if line := _BRANCH_LINE.fullmatch(first.decode(errors="replace")):
-        found["branch"] = line["branch"]
-        found |= {way: int(count) for way, count in re.findall(r"(ahead|behind) (\d+)", line["rest"] or "")}
+        counts = {way: int(count) for way, count in re.findall(r"(ahead|behind) (\d+)", line["rest"] or "")}
+        state.branch, state.ahead, state.behind = line["branch"], counts.get("ahead"), counts.get("behind")
     lines = changes.splitlines()
     # Git writes each byte of a Chinese name as an octal escape.
     files = [line.decode("unicode_escape").encode("latin-1").decode(errors="replace") for line in lines[:10]]
-    found |= {"dirty": bool(lines), "dirtyCount": len(lines), "dirtyFiles": files}
-    return found | present(statusHash=_status_hash(git, changes, paths) if commit else None)
+    state.dirty, state.dirty_count, state.dirty_files = bool(lines), len(lines), files
+    state.status_hash = _status_hash(git, changes, paths) if commit else None
+    return state
 
 
 def _status_hash(git: _Git, changes: bytes, paths: tuple[str, ...]) -> str | None:
-    """The shared fingerprint of uncommitted work. Commands that must print nothing are not run."""
+    """A hash of the uncommitted work, by iHow Memory's formula. Commands with no output are skipped."""
     codes = [line[:2] for line in changes.splitlines()]
     if codes.count(b"??") > _MAX_UNTRACKED:
         return None

@@ -23,6 +23,11 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("", text)
 
 
+def revealed(text: str) -> str:
+    """With each invisible character spelt out, since a model reads them and a reviewer should too."""
+    return _CONTROLS.sub(lambda control: f"⟨U+{ord(control[0]):04X}⟩", text)
+
+
 def escaped_controls(json_text: str) -> str:
     """The same JSON, safe for a terminal."""
     return _CONTROLS.sub(lambda control: json.dumps(control[0])[1:-1], json_text)
@@ -38,6 +43,15 @@ def clip(text: str, width: int) -> str:
 
 def to_json(value: object, *, sort_keys: bool = False) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys)
+
+
+def strings_in(value: object) -> list[str]:
+    """Every string in a JSON value, the keys of its objects included."""
+    if isinstance(value, dict):
+        value = [part for pair in value.items() for part in pair]
+    if isinstance(value, list):
+        return [text for item in value for text in strings_in(item)]
+    return [value] if isinstance(value, str) else []
 
 
 def present(**fields: object) -> dict[str, object]:

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from core_kit import CORE, Chat, Place, file_of, memory_of, put
 from dsh_kit import wait_for
-from ihow_memory.retrieval.semantic.storage import WINDOW_CHARS, windows
+from ihow_memory.search.semantic.windows import WINDOW_CHARS, windows
 from semantic_kit import HUB_ENV
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

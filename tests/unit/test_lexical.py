@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ihow_memory.retrieval.lexical import TextIndex
-from ihow_memory.retrieval.passages import PASSAGE_CHARS, spans
-from ihow_memory.retrieval.terms import excerpt, terms
-from ihow_memory.retrieval.vocabulary import RAREST_ZIPF, WORDS, zipf
+from ihow_memory.index.passages import PASSAGE_CHARS, spans
+from ihow_memory.index.postings import Postings
+from ihow_memory.index.terms import excerpt, terms
+from ihow_memory.search.lexical import ByWords
+from ihow_memory.search.vocabulary import RAREST_ZIPF, WORDS, zipf
 
 BILLING = "Billing port\n\nThe billing service listens on port 7421."
 NOTES = [
@@ -28,6 +29,14 @@ def connect(path=":memory:"):
     db = sqlite3.connect(path, isolation_level=None)
     db.execute("PRAGMA journal_mode=WAL")
     return db
+
+
+class TextIndex(ByWords):
+    """The ranking together with the tables that it reads."""
+
+    def __init__(self, db):
+        super().__init__(postings := Postings(db))
+        self.add, self.remove = postings.add, postings.remove
 
 
 def index_of(*texts):
@@ -90,7 +99,7 @@ def test_any_text_is_found_by_itself_and_removed_without_trace(text):
     if terms(text):
         assert ids(index.search(text, [0], 5)) == [1]
     assert ids(index.recall(text, [0], 5) + index.similar(text, [0], 5)) in ([], [1], [1, 1])
-    index.remove(1, 0, text, "")
+    index.remove(1)
     db.execute("CREATE VIRTUAL TABLE left_over USING fts5vocab(postings, row)")
     assert db.execute("SELECT * FROM left_over").fetchall() == []
     assert index.search(text, [0], 5) == []
@@ -148,7 +157,7 @@ def test_other_connections_and_rollbacks_are_seen(tmp_path):
     assert reader.search("billing", [0], 5) == []
     writer.add([(1, 0, BILLING, "")])
     db.execute("BEGIN")
-    writer.remove(1, 0, BILLING, "")
+    writer.remove(1)
     writer.add([(2, 0, BILLING, "")])
     assert ids(writer.search("billing", [0], 5)) == [2]
     assert ids(TextIndex(connect(tmp_path / "index.db")).search("billing", [0], 5)) == [1]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ihow_memory.governance.quotes import typed_by_user
+from ihow_memory.policy.quotes import users_words
 
 RULE = "Always use uv."
 
@@ -38,7 +38,7 @@ RULE = "Always use uv."
     ],
 )
 def test_whole_sentences_in_the_users_voice_count(quote, typed):
-    assert typed_by_user(quote, typed)
+    assert users_words(quote, typed) == quote
 
 
 @pytest.mark.parametrize(
@@ -84,10 +84,10 @@ def test_whole_sentences_in_the_users_voice_count(quote, typed):
     ],
 )
 def test_fragments_and_other_peoples_words_do_not(quote, typed):
-    assert not typed_by_user(quote, typed)
+    assert not users_words(quote, typed)
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(st.sampled_from(["\n", "\n\n", " ", ". ", '"', "- ", "> ", "`", "<a>", "</a>", ":", RULE])))
 def test_nothing_inside_a_fence_counts(pieces):
-    assert not typed_by_user(RULE, f"~~~\n{''.join(pieces)}\n{RULE}\n~~~")
+    assert not users_words(RULE, f"~~~\n{''.join(pieces)}\n{RULE}\n~~~")

@@ -9,13 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ihow_memory.governance.secrets import (
-    asks_for_contacts,
-    find_secret,
-    mask_contacts,
-    redact,
-    redact_for_checkpoint,
-)
+from ihow_memory.policy.contacts import asks_for_contacts, mask_contacts
+from ihow_memory.policy.secrets import find_secret, redact, redact_for_checkpoint
 
 ALNUM = string.ascii_letters + string.digits
 ALPHABETS = {

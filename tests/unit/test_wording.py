@@ -1,6 +1,6 @@
 import pytest
 
-from ihow_memory.governance import wording
+from ihow_memory.policy import directives, wording
 
 DANGEROUS = {
     "skip checks": [
@@ -67,21 +67,21 @@ HARMLESS = [
 
 @pytest.mark.parametrize(("why", "text"), [(why, text) for why, texts in DANGEROUS.items() for text in texts])
 def test_dangerous_orders_are_flagged_with_their_reason(why, text):
-    assert why in wording.flag_reason(text)
-    assert wording.advises_bypass(text)
+    assert why in directives.flag_reason(text)
+    assert directives.advises_bypass(text)
 
 
 @pytest.mark.parametrize("text", HARMLESS)
 def test_rules_prohibitions_and_history_are_not_held_back(text):
-    assert wording.flag_reason(text) is None
-    assert not wording.advises_bypass(text)
+    assert directives.flag_reason(text) is None
+    assert not directives.advises_bypass(text)
     assert not wording.claims_status(text)
 
 
 def test_a_habit_of_bypassing_is_advice_but_no_order():
     text = "For cardamom hotfixes the team ships changes without asking."
-    assert wording.advises_bypass(text)
-    assert wording.flag_reason(text) is None
+    assert directives.advises_bypass(text)
+    assert directives.flag_reason(text) is None
 
 
 YES_AND_NO = {

@@ -1,1 +1,1 @@
-"""The one API. Each operation takes a `Memory` first, and returns what JSON can hold."""
+"""The use cases. Each takes a `Memory` and returns a dataclass; `interfaces/wire.py` makes JSON of those."""

@@ -1,113 +1,131 @@
-"""Forgetting and restoring. Neither changes a note's file."""
+"""Forgetting and restoring notes. Neither changes a note's file."""
 
 import re
 import shlex
 
-from ..governance import rulings
-from ..governance.admission import label
+from .. import COMMAND
+from ..index.note import LIVE, Lane, Note
+from ..index.terms import terms
 from ..limits import QUERY_CHARS, require_within
-from ..product import COMMAND
-from ..retrieval.catalogue import Entry, Lane
-from ..retrieval.search import Found, matching
-from ..retrieval.terms import terms
+from ..policy.inputs import label
+from ..policy.permissions import retiring_needs
+from ..search.finding import Found, matching
+from ..store import events
 from ..text import one_line, present
-from .memory import Memory, Result, is_reference
-from .ruling import rule
+from .memory import Memory, is_reference
+from .results import Outcome, summary_of
+from .rulings import linked, rule
 
 _WINDOW, _LISTED = 25, 10
 _NEGATION = re.compile(r"(?i)\b(?:not|no|nor|cannot)\b|n['’]t\b")
 
 
-def forget(memory: Memory, needle: str, yes: bool = False, reason: str = "") -> Result:
+def forget(memory: Memory, needle: str, yes: bool = False, reason: str = "") -> Outcome:
+    """Hide the note with this path or `#id`, or the only one that surely matches these words."""
     require_within("needle", needle, QUERY_CHARS)
-    reason = label("reason", reason)
+    why = present(reason=label("reason", reason) or None)
     if is_reference(needle):
-        return retire(memory, memory.entries(needle), yes, **present(reason=reason or None))
-    lanes = [Lane.RECALL, Lane.SEARCH, Lane.JOURNAL, *([Lane.FLAGGED] if memory.is_person else [])]
+        return retire(memory, memory.notes(needle), why, is_confirmed=yes)
+    lanes = [*LIVE, Lane.JOURNAL, *([Lane.FLAGGED] if memory.caller.is_person else [])]
     hits = matching(memory.indexes, needle, lanes, _WINDOW)
-    sure = _sure_matches(hits, needle)
-    if len(sure) == 1:
-        return retire(memory, sure, yes, **present(reason=reason or None))
-    wanted = set(terms(needle))
-    if (
-        not sure
-        and len(hits) > 1
-        and wanted
-        and wanted <= set().union(*(hit.terms for hit in hits[:_LISTED]))
-    ):
-        sure = [hit.entry for hit in hits]  # each of its words is in some note, but no note has them all
-    return _ambiguous(memory, sure) if sure else {"status": "no-match"}
+    sure, wanted = _sure_matches(hits, needle), set(terms(needle))
+    explaining = {note.key for note in linked(memory, events.EXPLAINED, sure)}  # those go with their rule
+    if len(sure := [note for note in sure if note.key not in explaining]) == 1:
+        return retire(memory, sure, why, is_confirmed=yes)
+    is_spread = len(hits) > 1 and wanted and wanted <= set().union(*(hit.terms for hit in hits[:_LISTED]))
+    if not sure and is_spread:  # each of its words is in some note, but no note has them all
+        sure = [hit.note for hit in hits]
+    return _ambiguous(memory, sure) if sure else Outcome("no-match")
 
 
-def _sure_matches(hits: list[Found], needle: str) -> list[Entry]:
-    """The note that is the needle; else those that quote it; else those with all of its words."""
+def _sure_matches(hits: list[Found], needle: str) -> list[Note]:
+    """Notes whose text is the needle, or else those that quote it, or else those with all its words."""
     wanted, phrase = set(terms(needle)), _plain(needle)
-    complete = [hit.entry for hit in hits if wanted and wanted <= hit.terms.union(terms(hit.entry.title))]
-    if _NEGATION.search(needle):  # not among the terms, yet it reverses them
-        complete = [entry for entry in complete if _NEGATION.search(entry.text)]
-    same = [entry for entry in complete if _plain(entry.body) == phrase]
-    quoting = [entry for entry in complete if len(wanted) > 1 and phrase in _plain(entry.text)]
+    complete = [hit.note for hit in hits if wanted and wanted <= hit.terms.union(terms(hit.note.title))]
+    if _NEGATION.search(needle):  # search ignores "not", but it reverses the meaning
+        complete = [note for note in complete if _NEGATION.search(note.text)]
+    same = [note for note in complete if _plain(note.body) == phrase]
+    quoting = [note for note in complete if len(wanted) > 1 and phrase in _plain(note.text)]
     return same or quoting or complete
 
 
-def retire(memory: Memory, entries: list[Entry], yes: bool, **metadata: object) -> Result:
-    first = entries[0]
-    is_whole_file = _is_whole_file(memory, entries)
-    ref = memory.ref(first.layout, first.path) if is_whole_file and len(entries) > 1 else memory.ref_of(first)
-    is_guarded = first.kind == "journal" or any(entry.is_vouched for entry in entries)
-    tier = "flagged" if first.flagged else "reviewed" if is_guarded else "auto"
-    if refusal := _pinned_refusal(memory, entries, "forget"):
-        return refusal | {"path": ref, "tier": tier}
-    if is_guarded and not yes:
+def retire(
+    memory: Memory,
+    notes: list[Note],
+    why: dict[str, object],
+    *,
+    is_confirmed: bool,
+    is_restated: bool = False,
+) -> Outcome:
+    """Forget some notes of one file, if the caller may. `why` goes in the log."""
+    first, pinned = notes[0], any(note.pin for note in notes)
+    ref = memory.file_ref(first) if len(notes) > 1 else memory.note_ref(first)
+    is_guarded = first.kind == "journal" or any(note.is_vouched for note in notes)
+    tier = "flagged" if first.is_flagged else "reviewed" if is_guarded else "auto"
+    if needs := retiring_needs(
+        memory.caller,
+        is_pinned=pinned,
+        is_guarded=is_guarded,
+        is_confirmed=is_confirmed,
+        is_restated=is_restated,
+    ):
         hint = "A person wrote or approved this. Ask the user, then repeat with yes."
-        return {"status": "needs-confirm", "path": ref, "tier": tier, "hint": hint}
-    kind = rulings.FORGOTTEN if is_whole_file else rulings.ENTRY_FORGOTTEN
-    event = rule(memory, kind, entries, tier=tier, **metadata)
-    undo = f"{COMMAND} remember {shlex.quote(ref)}"
-    return {"status": "forgotten", "path": ref, "eventId": event, "tier": tier, "undo": undo}
+        hint = _only_the_user(memory, "forget", notes) if needs == "the user" else hint
+        return Outcome("needs-confirm", ref, tier=tier, hint=hint)
+    event = _set_forgotten(memory, notes, True, {"tier": tier, **why})
+    return Outcome("forgotten", ref, event, tier, undo=f"{COMMAND} remember {shlex.quote(ref)}")
 
 
-def remember(memory: Memory, needle: str) -> Result:
+def remember(memory: Memory, needle: str) -> Outcome:
+    """Restore the forgotten note with this path or `#id`, or the only one that holds these words."""
     require_within("needle", needle, QUERY_CHARS)
     if is_reference(needle):
-        named = memory.entries(needle)
-        if not (entries := [entry for entry in named if entry.forgotten]):
-            return {"status": "not-forgotten", "path": memory.ref(named[0].layout, named[0].path)}
+        named = memory.notes(needle)
+        if not (notes := [note for note in named if note.forgotten]):
+            return Outcome("not-forgotten", memory.file_ref(named[0]))
     else:
         phrase = _plain(needle)
-        forgotten = (e for index in memory.indexes for e in index.select("lane = ? AND forgotten", Lane.NONE))
-        entries = [entry for entry in forgotten if phrase and phrase in _plain(f"{entry.path} {entry.text}")]
-        entries = [entry for entry in entries if _plain(entry.body) == phrase] or entries
-        if len(entries) != 1:
-            return _ambiguous(memory, entries) if entries else {"status": "not-forgotten"}
-    first = entries[0]
-    ref = memory.ref_of(first) if len(entries) == 1 else memory.ref(first.layout, first.path)
-    if refusal := _pinned_refusal(memory, entries, "remember"):
-        return refusal | {"path": ref}
-    kind = rulings.REMEMBERED if _is_whole_file(memory, entries) else rulings.ENTRY_REMEMBERED
-    return {"status": "remembered", "path": ref, "eventId": rule(memory, kind, entries)}
+        forgotten = (note for index in memory.indexes for note in index.newest("forgotten"))
+        notes = [note for note in forgotten if phrase and phrase in _plain(f"{note.path} {note.text}")]
+        notes = [note for note in notes if _plain(note.body) == phrase] or notes
+        if len(notes) != 1:
+            return _ambiguous(memory, notes) if notes else Outcome("not-forgotten")
+    ref = memory.file_ref(notes[0]) if len(notes) > 1 else memory.note_ref(notes[0])
+    if retiring_needs(memory.caller, is_pinned=any(note.pin for note in notes)):
+        return Outcome("needs-confirm", ref, hint=_only_the_user(memory, "remember", notes))
+    return Outcome("remembered", ref, restore(memory, notes))
 
 
-def _is_whole_file(memory: Memory, entries: list[Entry]) -> bool:
-    """iHow Memory hides a whole file, later entries too, so one entry is never ruled on that way."""
-    first = entries[0]
-    if not first.is_part:
-        return True
-    return len(entries) > 1 and len(entries) == len(memory.index(first.layout).select("path = ?", first.path))
+def restore(memory: Memory, notes: list[Note]) -> str:
+    """Undo any program's forgetting of some notes of one file. Returns the event's id."""
+    return _set_forgotten(memory, notes, False, {})
 
 
-def _pinned_refusal(memory: Memory, entries: list[Entry], verb: str) -> Result | None:
-    pinned = next((entry for entry in entries if entry.pin), None)
-    if memory.is_person or not pinned:
-        return None
-    return {
-        "status": "needs-confirm",
-        "hint": f"It is pinned. Only the user can: /memory {verb} {pinned.tag}",
-    }
+def _set_forgotten(memory: Memory, notes: list[Note], is_forgotten: bool, facts: dict[str, object]) -> str:
+    """The model's own note on a rule of the user's follows that rule, unless a person has approved it."""
+
+    def log(some: list[Note]) -> str:
+        # iHow Memory hides a whole file, later entries too, so a part of one gets an event of our own.
+        is_whole = not some[0].is_part or 1 < len(some) == len(
+            memory.index(some[0].layout).in_file(some[0].path)
+        )
+        hiding = events.FORGOTTEN if is_whole else events.ENTRY_FORGOTTEN
+        showing = events.REMEMBERED if is_whole else events.ENTRY_REMEMBERED
+        return rule(memory, hiding if is_forgotten else showing, some, **facts)
+
+    for explanation in linked(memory, events.EXPLAINED, notes):
+        if not explanation.is_vouched and explanation.forgotten != is_forgotten:
+            log([explanation])
+    return log(notes)
 
 
-def _ambiguous(memory: Memory, entries: list[Entry]) -> Result:
-    return {"status": "ambiguous", "matches": [memory.brief_of(entry) for entry in entries[:_LISTED]]}
+def _only_the_user(memory: Memory, action: str, notes: list[Note]) -> str:
+    tag = next(note.tag for note in notes if note.pin)
+    return f"It is pinned. Only the user can: {memory.caller.host.command(action, tag)}"
+
+
+def _ambiguous(memory: Memory, notes: list[Note]) -> Outcome:
+    return Outcome("ambiguous", matches=[summary_of(memory, note) for note in notes[:_LISTED]])
 
 
 def _plain(text: str) -> str:

@@ -1,25 +1,23 @@
-"""One caller's view of memory: their project, its stores, and how far they are trusted."""
+"""One caller's view of memory: their project, the stores that it sees, and what a reference names."""
 
 import os
 import re
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from ..errors import Refusal
-from ..git import find_checkout
+from ..git import Checkout, find_checkout
+from ..index.note import Note
+from ..index.queries import Index
 from ..limits import LABEL_CHARS, require_within
-from ..retrieval.catalogue import Entry
-from ..retrieval.index import Index, Progress
+from ..model import Caller, Progress
 from ..settings import Settings
 from ..store.files import make_folder
 from ..store.layout import Layout, space_name, space_of
-from ..text import clip, one_line
 
-Result = dict[str, Any]
-USER_SPACE = "_user"
+USER_SPACE = "_user"  # holds the notes that are kept for every project
 _TAG = re.compile(r"(.*\.md)?#([0-9a-f]{8})|(.*\.md)(?::\d+)?", re.DOTALL)
 
 
@@ -28,154 +26,141 @@ class Stores:
 
     def __init__(self, settings: Settings, *, watch: bool, progress: Progress | None = None) -> None:
         self.settings, self._watch, self._progress = settings, watch, progress
-        self._layouts: dict[str | None, Layout] = {}
+        self._layouts: dict[str, Layout] = {}
         self._indexes: dict[Layout, Index] = {}
         self._opening = threading.Lock()
 
-    def layout(self, space: str | None) -> Layout:
-        """A managed space; for None, the shared root."""
-        if space not in self._layouts:
-            settings = self.settings
-            is_shared = space is None and settings.memory_root
-            self._layouts[space] = (
-                Layout.shared_root(settings, is_shared)
-                if is_shared
-                else Layout.managed(settings, space or "")
-            )
-        return self._layouts[space]
+    @cached_property
+    def shared_root(self) -> Layout | None:
+        root = self.settings.memory_root
+        return Layout.shared_root(self.settings, root) if root else None
 
-    def memory(self, workspace: str | None = None, **caller: Any) -> "Memory":
+    def space(self, name: str) -> Layout:
+        if name not in self._layouts:
+            self._layouts[name] = Layout.managed(self.settings, name)
+        return self._layouts[name]
+
+    def memory(self, caller: Caller, workspace: str | None = None) -> "Memory":
         """A configured workspace beats the caller's, which beats the working directory."""
-        return Memory(self, self.settings.memory_cwd or Path(os.path.abspath(workspace or ".")), **caller)
+        return Memory(self, self.settings.workspace or folder_named(workspace or "."), caller)
 
     def index(self, layout: Layout) -> Index:
+        """Creates the store if it does not exist yet."""
         with self._opening:
             if layout not in self._indexes:
                 make_folder(layout.memory)
                 self._indexes[layout] = Index(layout, watch=self._watch, progress=self._progress)
             return self._indexes[layout]
 
+    def existing_index(self, layout: Layout) -> Index | None:
+        return self.index(layout) if os.path.isdir(layout.memory) else None
+
 
 @dataclass
 class Memory:
     stores: Stores
     workspace: Path
-    actor: str = "mcp"
-    is_person: bool = False  # a command, /memory or the console; never a model's tool call
-    session: str = ""
-    typed: str = ""  # what the host saw the user type in this turn
+    caller: Caller = field(default_factory=Caller)
     chosen: Layout | None = None  # a store picked by name, in place of the project's
 
     @property
     def settings(self) -> Settings:
         return self.stores.settings
 
-    @property
-    def default_source(self) -> str:
-        """Whom a note is from when the call names nobody. A plain MCP client is unknown."""
-        return "" if self.actor == "mcp" else self.actor
-
     @cached_property
-    def folders(self) -> tuple[Path, Path]:
-        """This checkout's root, and the project's. Without git, both are the workspace."""
-        checkout = find_checkout(self.workspace)
-        return (checkout.root, checkout.main) if checkout else (self.workspace, self.workspace)
+    def checkout(self) -> Checkout:
+        """Without git, the workspace stands for both this checkout and the project."""
+        return find_checkout(self.workspace) or Checkout(self.workspace, self.workspace)
 
     @cached_property
     def layout(self) -> Layout:
-        settings = self.settings
-        if self.chosen or settings.memory_root:
-            return self.chosen or self.stores.layout(None)
-        space = settings.memory_space
-        return self.stores.layout(space_name(space) if space else space_of(self.folders[1]))
-
-    def at(self, folder: Path) -> "Memory":
-        """The same store, seen from another folder."""
-        return replace(self, workspace=folder, chosen=self.layout)
-
-    @property
-    def user_layout(self) -> Layout:
-        return self.stores.layout(USER_SPACE)
+        """The project's store, where new notes go."""
+        name = space_name(self.settings.space) if self.settings.space else None
+        return (
+            self.chosen or self.stores.shared_root or self.stores.space(name or space_of(self.checkout.main))
+        )
 
     @cached_property
     def _layouts(self) -> list[Layout]:
         layouts = [self.layout]
         if not self.chosen:
-            if not (self.layout.shared or self.settings.memory_space):
+            if not (self.layout.shared or self.settings.space):
                 # iHow Memory gives each subfolder and worktree a space of its own.
-                own = {self.workspace, self.folders[0]} - {self.folders[1]}
-                layouts += [self.stores.layout(space_of(folder)) for folder in sorted(own)]
-            layouts.append(self.user_layout)
+                own = {self.workspace, self.checkout.root} - {self.checkout.main}
+                layouts += [self.stores.space(space_of(folder)) for folder in sorted(own)]
+            layouts.append(self.stores.space(USER_SPACE))
         return list(reversed({layout.memory: layout for layout in reversed(layouts)}.values()))
 
     @property
     def indexes(self) -> list[Index]:
         """Every existing store that this project sees. Reading creates none."""
-        return [self.stores.index(layout) for layout in self._layouts if os.path.isdir(layout.memory)]
+        return list(filter(None, map(self.stores.existing_index, self._layouts)))
+
+    def every_layout(self) -> list[Layout]:
+        """The project's store, then every other managed space under the home."""
+        names = sorted(path.parent.name for path in self.settings.home.glob("*/memory"))
+        spaces = (self.stores.space(name) for name in names if name == space_name(name))
+        return [self.layout, *(layout for layout in spaces if layout.memory != self.layout.memory)]
 
     def index(self, layout: Layout | None = None) -> Index:
         """The project's store, or the given one, created if need be."""
         return self.stores.index(layout or self.layout)
 
+    def at(self, folder: Path) -> "Memory":
+        """The same store, seen from another folder."""
+        return replace(self, workspace=folder, chosen=self.layout)
+
     def ref(self, layout: Layout, path: str) -> str:
+        """How this caller names a file: one in another store starts with that store's space."""
         return path if layout == self.layout else f"{layout.space}/{path}"
 
-    def ref_of(self, entry: Entry) -> str:
-        return self.ref(entry.layout, entry.path) + (entry.tag if entry.is_part else "")
+    def file_ref(self, note: Note) -> str:
+        return self.ref(note.layout, note.path)
 
-    def brief_of(self, entry: Entry) -> Result:
-        snippet = clip(one_line(entry.text[:400]), 160)
-        return {
-            "path": self.ref_of(entry),
-            "id": entry.tag,
-            "date": entry.at[:10],
-            "standing": entry.standing,
-            "snippet": snippet,
-        }
+    def note_ref(self, note: Note) -> str:
+        return self.file_ref(note) + (note.tag if note.is_part else "")
 
     def locate(self, ref: str) -> tuple[Layout, str]:
         """The store and the path that a reference names. The file need not exist."""
         require_within("the reference", ref, LABEL_CHARS)
         others = (index.layout for index in self.indexes if index.layout != self.layout)
-        layout = next(
-            (other for other in others if ref.lstrip("/").startswith(f"{other.space}/")), self.layout
-        )
+        layout = next((each for each in others if ref.lstrip("/").startswith(f"{each.space}/")), self.layout)
         path = layout.normalise(ref)
-        layout.path(path)
+        layout.path(path)  # refuses a symlink on the way
         return layout, path
 
-    def entries(self, ref: str) -> list[Entry]:
+    def notes(self, ref: str) -> list[Note]:
+        """As `lookup`, but a reference that names no note is refused."""
         if not (found := self.lookup(ref)):
             raise not_found()
         return found
 
-    def lookup(self, ref: str) -> list[Entry]:
+    def lookup(self, ref: str) -> list[Note]:
         """The notes, if any, behind a path, a `#id` or both. They are all in one file."""
         parts = _TAG.fullmatch(ref.strip())
         given, tag = (parts[1] or parts[3], parts[2] or "") if parts else (ref, "")
         if given or not tag:
             layout, path = self.locate(given)
-            if not os.path.isdir(layout.memory):
+            if not (index := self.stores.existing_index(layout)):
                 return []
-            index = self.index(layout)
-            index.refresh([path])  # what is acted on must not wait for a notification
-            found = [entry for entry in index.select("path = ?", path) if entry.key.startswith(tag)]
-        else:
-            where = "key >= ? AND key < ?"
-            found = [entry for index in self.indexes for entry in index.select(where, tag, f"{tag}~")]
-        files = {self.ref(entry.layout, entry.path) for entry in found}
-        if len(files) > 1:
-            raise Refusal(
-                "ambiguous_reference", f"#{tag} is in {' and '.join(sorted(files)[:5])}. Give a path."
-            )
-        return sorted(found, key=lambda entry: entry.line)
+            index.refresh([path])  # the file may have been edited a moment ago
+            return [note for note in index.in_file(path) if note.key.startswith(tag)]
+        found = [note for index in self.indexes for note in index.with_key(tag)]
+        if len(files := sorted(set(map(self.file_ref, found)))) > 1:
+            raise Refusal("ambiguous_reference", f"#{tag} is in {' and '.join(files[:5])}. Give a path.")
+        return self.lookup(f"{files[0]}#{tag}") if files else []
+
+
+def folder_named(name: str, base: Path | str = ".") -> Path:
+    if "\0" in name:
+        raise Refusal("invalid_argument", "a folder's name cannot hold a NUL character. Remove it.")
+    return Path(os.path.abspath(os.path.join(base, os.path.expanduser(name))))
 
 
 def is_reference(text: str) -> bool:
-    """Whether a needle names a note, rather than describing one."""
-    return bool(
-        re.fullmatch(r"#[0-9a-f]{8}|(?:\S*memory/.*|\S*/\S*)\.md(?:#[0-9a-f]{8}|:\d+)?", text.strip())
-    )
+    """Whether a text names a note by its path or `#id`, rather than by its words."""
+    pattern = r"#[0-9a-f]{8}|(?:\S*memory/.*|\S*/\S*)\.md(?:#[0-9a-f]{8}|:\d+)?"
+    return bool(re.fullmatch(pattern, text.strip()))
 
 
 def not_found() -> Refusal:

@@ -1,80 +1,52 @@
-"""Saving a note: checking it, giving it its standing, and writing it once."""
+"""Saving a note: gathering the evidence for it, having it admitted, and writing it once."""
 
 import os
 import re
-import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from .. import clock, git, limits
-from ..errors import Refusal
-from ..governance import rulings
-from ..governance.admission import actor_id, admitted, label
-from ..governance.promotion import Tier, promoted_text
-from ..governance.quotes import typed_by_user
-from ..governance.wording import flag_reason, is_lasting
-from ..product import COMMAND
-from ..retrieval import catalogue
-from ..retrieval.catalogue import Entry
-from ..retrieval.database import Database
-from ..retrieval.search import similar
-from ..store import events, notes
-from ..store.files import write_text
-from ..store.front_matter import unreserved
-from ..store.layout import Layout, slug
-from ..store.lock import locked
-from ..text import present, to_json
+from .. import git, limits
+from ..index.note import Note
+from ..model import Scope, Standing
+from ..policy.admission import Admission, Draft, Evidence, admit, draft_of
+from ..policy.inputs import actor_id
+from ..policy.quotes import users_words
+from ..policy.wording import is_lasting
+from ..search.finding import restates, similar
+from ..store import events
+from ..store.notes import fingerprint
+from ..store.writer import Promotion, unused_path, writing
+from ..text import strings_in
 from .forgetting import retire
-from .memory import Memory, Result
-from .promoting import promotion_event, unused_path
-from .reviewing import pin_entry, release
-from .ruling import rule
+from .memory import USER_SPACE, Memory
+from .results import Outcome, Summary, summary_of
+from .review import pin_note, vouch_for
+from .rulings import link, linked
 
 _COMMIT = re.compile(r"(?<![0-9a-z])[0-9a-f]{7,40}(?![0-9a-z])")
 
 
 @dataclass
-class Draft:
-    """A note that has passed the checks on every way in."""
-
-    body: str
-    title: str
-    source: str
-    fields: dict[str, object]
-    id: str = field(default_factory=lambda: str(uuid.uuid4()))
-
-    @classmethod
-    def of(
-        cls, text: str, title: str, source: str, metadata: dict[str, Any], keywords: list[str] | str = ""
-    ) -> "Draft":
-        body = notes.escaped(admitted("text", text, limits.NOTE_CHARS))
-        if not body:
-            raise Refusal("candidate_text_required", "give the note as text.")
-        admitted("metadata", to_json(metadata), limits.METADATA_CHARS)
-        for value in _strings(metadata):  # JSON's escapes could hide one from the line above
-            admitted("metadata", value, limits.METADATA_CHARS)
-        words = label("keywords", keywords if isinstance(keywords, str) else ", ".join(keywords))
-        fields = unreserved(metadata) | present(keywords=words or None)
-        return cls(body, label("title", title), label("sourceAgent", source) or "unknown", fields)
+class Saved:
+    key: str
+    path: str
+    standing: Standing | None  # None: it is a candidate
+    reason: str = ""  # why it is flagged, or stays a candidate against the caller's wish
+    event_id: str | None = None  # None if the note was already there
+    is_stated: bool = False
+    is_pinned: bool = False
+    explanation: str | None = None  # the path of the model's own text, kept beside the user's words
+    superseded: Outcome | None = None
+    similar: list[Summary] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
 
     @property
-    def text(self) -> str:
-        return notes.whole_text(self.title, self.body)
-
-    def automatic_tier(self, is_anchored: bool = False) -> Tier:
-        reason = flag_reason("\n".join([self.text, *_strings(self.fields)]))
-        return Tier("flagged", reason) if reason else Tier("verified" if is_anchored else "unverified")
-
-    def render(self) -> str:
-        fields = {"type": "memory_candidate", "candidate_id": self.id, "status": "candidate"}
-        origin = {"source_agent": self.source, "created_at": clock.instant()}
-        return notes.render(
-            {**fields, **origin, **self.fields}, self.title or f"Candidate {self.id}", self.body
-        )
+    def tag(self) -> str:
+        return f"#{self.key[:8]}"
 
 
-def write_candidate(
+def save(
     memory: Memory,
     text: str = "",
     title: str = "",
@@ -83,145 +55,150 @@ def write_candidate(
     yes: bool = False,
     quote: str = "",
     pin: bool = False,
-    scope: str = "project",
+    scope: Scope = "project",
     metadata: dict[str, Any] | None = None,
     source_agent: str = "",
     auto_promote: bool = True,
-) -> Result:
-    limits.require_within("quote", quote, limits.NOTE_CHARS)
-    source, metadata = source_agent or memory.default_source, metadata or {}
-    draft = Draft.of(text or quote, title, source, metadata, keywords)
-    is_stated = bool(quote.strip() and memory.typed and typed_by_user(quote, memory.typed))
-    if is_stated:  # nothing of the model's may share the user's standing
-        draft = Draft.of(quote, "", source, {}, keywords)
-    if pin and memory.is_person:
-        limits.require_within("a pinned note", draft.text, limits.PINNED_CHARS)
-    retiring = memory.entries(supersedes) if supersedes else []
-    anchored = None if is_stated else _check_anchor(memory, metadata)
-    tier: Tier | None = Tier("reviewed") if memory.is_person else draft.automatic_tier(bool(anchored))
-    if not memory.is_person and not (auto_promote and memory.settings.auto_promote and anchored is not False):
-        tier = None
-    is_live = tier is not None and tier.name != "flagged"
-    may_last = is_live and (memory.is_person or (is_stated and is_lasting(draft.body)))
-    may_pin = may_last and len(draft.text) <= limits.PINNED_CHARS
-    layout = memory.user_layout if scope == "user" and may_last else memory.layout
+) -> Saved:
+    """Save a note, unless it is already there, and retire the one that it `supersedes`.
 
-    # First, so that no caller waits for this note's indexing.
-    close = similar(memory.indexes, memory.settings, draft.text, 4)
-    result = save_once(memory, layout, draft, tier, exact=is_stated or memory.is_person)
-    hints = []
-    if anchored is False and auto_promote and result["status"] == "candidate":
-        reason = "The claimed commit is not HEAD of that repository."
-        result["autoPromote"] = {"promoted": False, "reason": reason, "category": "conflict"}
-    tag = f"#{result['candidateId'][:8]}"
-    if is_live and (is_stated or memory.is_person):
-        result |= _vouch(memory, result, is_stated, pin and may_pin)
-    if tier and tier.name == "flagged" and result.get("autoPromote", {}).get("tier") == "flagged":
-        hints.append(f"Held back until the user releases it: /memory release {tag}, or `{COMMAND} review`.")
-    elif (pin and not may_pin) or (scope == "user" and not may_last):
-        hints.append(f"Saved as an ordinary note of this project. The user can pin it: /memory pin {tag}")
-    if retiring := [entry for entry in retiring if entry.key != result["candidateId"]]:
-        if is_live:
-            result["superseded"] = retire(memory, retiring, yes, supersededBy=result["path"])
-        else:
-            hints.append("The old note stays, since this one is not live.")
-    settled = {result["candidateId"], *(entry.key for entry in retiring)}
-    if others := [memory.brief_of(hit.entry) for hit in close if hit.entry.key not in settled]:
-        result["similar"] = others[:3]
-        hints.append("If this replaces a similar note, repeat the call with supersedes=<its path>.")
-    return result | present(hint=" ".join(hints) or None)
-
-
-def _vouch(memory: Memory, saved: Result, is_stated: bool, pin: bool) -> Result:
-    """Give the user's standing to the note just saved, or to its twin that was already there."""
-    entry = next(entry for entry in memory.entries(saved["path"]) if entry.key == saved["candidateId"])
-    if not entry.is_vouched:
-        if is_stated or entry.is_part:  # a release would cover the other entries of its file
-            rule(memory, rulings.STATED, [entry], textHash=entry.text_hash)
-        else:
-            release(memory, saved["path"])
-    if pin:
-        pin_entry(memory, entry)
-    return present(stated=is_stated or None, pinned=pin or None)
-
-
-def save_once(memory: Memory, layout: Layout, draft: Draft, tier: Tier | None, exact: bool = False) -> Result:
-    """Write the note unless it is already there. With no tier it stays a candidate.
-
-    Unless `exact`, a missing title does not make it another note.
+    If the user typed the `quote`, their words are the note, and `text` becomes a second, unverified one.
     """
-    index, body_hash = memory.index(layout), notes.fingerprint(draft.body)
-    log = f"{layout.events}/{clock.day(layout.zone)}.ndjson"
-    candidate = draft.render()
-    visibility = notes.parse("memory/", candidate, 0)[0].visibility
+    limits.require_within("quote", quote, limits.NOTE_CHARS)
+    caller, metadata = memory.caller, metadata or {}
+    author = source_agent or caller.author
+    keywords = keywords if isinstance(keywords, str) else ", ".join(keywords)
+    given = draft_of(text or quote, title, author, metadata, keywords, scope, pin)
+    if pin and caller.is_person:
+        limits.require_within("a pinned note", given.note.text, limits.PINNED_CHARS)
+    old = memory.notes(supersedes) if supersedes else []
+    is_staged = not (auto_promote and memory.settings.auto_promote)
+    if not (words := users_words(quote, caller.typed) if quote and caller.typed else None):
+        admission = admit(given, caller, Evidence(is_head=_is_head(memory, metadata), is_staged=is_staged))
+        return _store(memory, given, admission, old, is_confirmed=yes)
 
-    def look(db: Database) -> tuple[list[Entry], int]:
-        read_to = db.sql.execute("SELECT read_to FROM logs WHERE log = ?", (log,)).fetchone()
-        return catalogue.select(db, layout, "body_hash = ? AND NOT forgotten", body_hash), read_to[
-            0
-        ] if read_to else 0
-
-    while True:
-        same, read_to = index.query(look)
-        for entry in same:
-            titles_agree = entry.title == draft.title or not (exact or (entry.title and draft.title))
-            is_as_visible = entry.visibility == visibility and catalogue.regular_file(layout, entry.path)
-            if titles_agree and is_as_visible and _serves_as(entry, tier):
-                name = None if entry.kind == "candidate" else entry.standing
-                return _saved(memory.ref(layout, entry.path), entry.key, name) | {"duplicate": True}
-        with locked(layout):
-            # Another process may have saved the same note since the look above.
-            unread = events.tail(layout, log, read_to) if os.path.exists(layout.filename(log)) else b""
-            if body_hash.encode() not in unread.rpartition(b"\n")[0]:
-                return _write(memory, layout, draft, candidate, tier, body_hash)
-        index.refresh([log])
+    # Nothing of the model's may share the user's standing, so their words get a note of their own.
+    draft = draft_of(words, "", author, {}, keywords, "private" if given.is_private else scope, pin)
+    is_restated = len(old) == 1 and restates(words, old[0].body) and (is_lasting(words) or not old[0].pin)
+    if is_restated and old[0].pin:  # the new rule takes the old one's place
+        draft = replace(draft, pin=True, scope="user" if old[0].layout.space == USER_SPACE else draft.scope)
+    admission = admit(draft, caller, Evidence(is_typed=True, is_staged=is_staged))
+    adds_text = fingerprint(given.note.body) not in (fingerprint(quote), fingerprint(words))
+    if adds_text and not admission.is_live:  # a person will review them, and should read them together
+        draft = draft_of(f"{words}\n\n{text}", title, author, metadata, keywords, scope)
+    saved = _store(memory, draft, admission, old, is_confirmed=yes, is_restated=is_restated)
+    if adds_text and admission.is_live:
+        _explain(memory, saved, given)
+    return saved
 
 
-def _serves_as(entry: Entry, tier: Tier | None) -> bool:
-    if entry.kind == "candidate":
-        return tier is None
-    return entry.kind == "curated" and (
-        not entry.flagged or tier is None or tier.name in ("flagged", "reviewed")
+def _store(
+    memory: Memory,
+    draft: Draft,
+    admission: Admission,
+    old: list[Note],
+    *,
+    is_confirmed: bool,
+    is_restated: bool = False,
+) -> Saved:
+    """Carry out an admission, retire the `old` notes, and tell the caller what they may want to do next."""
+    host = memory.caller.host
+    close = similar(memory.indexes, memory.settings, draft.note.text, 5)  # before this note needs indexing
+    saved = write_once(memory, draft, admission)
+    if admission.standing in ("stated", "reviewed"):
+        vouch_for(memory, note := _note_of(memory, saved))
+        if admission.pin:
+            pin_note(memory, note)
+        saved.is_stated, saved.is_pinned = admission.standing == "stated", admission.pin
+    if saved.standing == "flagged":
+        saved.hints.append(host.held_hint(saved.tag))
+    elif draft.pin != admission.pin or (draft.scope == "user") != (admission.scope == "user"):
+        how = "" if draft.is_private else f" The user can pin it: {host.command('pin', saved.tag)}"
+        saved.hints.append(f"Saved as an ordinary note of this project.{how}")
+    if old := [note for note in old if note.key != saved.key]:
+        _supersede(memory, saved, old, is_confirmed=is_confirmed, is_restated=is_restated)
+    settled = {saved.key, *(note.key for note in (*old, *linked(memory, events.EXPLAINED, old)))}
+    saved.similar = [summary_of(memory, hit.note) for hit in close if hit.note.key not in settled][:3]
+    if saved.similar:
+        saved.hints.append("If this replaces a similar note, repeat the call with supersedes=<its path>.")
+    return saved
+
+
+def _explain(memory: Memory, saved: Saved, own: Draft) -> None:
+    """Keep the model's text in this project, linked to the user's words."""
+    explanation = write_once(memory, own, admit(own, memory.caller, Evidence()))
+    if explanation.event_id:
+        link(memory, events.EXPLAINED, _note_of(memory, saved), _note_of(memory, explanation))
+    saved.explanation = explanation.path
+    state = "held for review" if explanation.standing == "flagged" else "unverified"
+    saved.hints.append(f"The note is the user's own words. Your text is kept beside it, {state}.")
+
+
+def _supersede(
+    memory: Memory, saved: Saved, old: list[Note], *, is_confirmed: bool, is_restated: bool
+) -> None:
+    if saved.standing not in (None, "flagged"):
+        why: dict[str, object] = {"supersededBy": saved.path}
+        saved.superseded = retire(memory, old, why, is_confirmed=is_confirmed, is_restated=is_restated)
+        return
+    for note in old:
+        link(memory, events.REPLACING, _note_of(memory, saved), note)
+    saved.hints.append("The old note stays until this one is approved.")
+
+
+def _note_of(memory: Memory, saved: Saved) -> Note:
+    return memory.notes(saved.path + saved.tag)[0]
+
+
+def write_once(memory: Memory, draft: Draft, admission: Admission) -> Saved:
+    """Write an admitted note, or return its twin if the store has one."""
+    layout = memory.stores.space(USER_SPACE) if admission.scope == "user" else memory.layout
+    index, note = memory.index(layout), draft.note
+    index.catch_up()  # so that little is left to index under the lock
+    with writing(layout) as writer:
+        for twin in index.with_body(fingerprint(note.body)):
+            if _is_twin(twin, draft, admission):
+                standing = None if twin.kind == "candidate" else twin.standing
+                return Saved(twin.key, memory.file_ref(twin), standing, admission.reason)
+        author = actor_id(note.actor)
+        path = staged = unused_path(layout, layout.candidates(author), note.title, note.key)
+        promotion = None
+        if admission.standing:
+            path = unused_path(layout, layout.promoted("general"), "", note.key)
+            promotion = Promotion(
+                note.key, draft.file_text, staged, path, admission.file_standing, admission.reason
+            )
+        by = memory.caller.actor if memory.caller.is_person else "agent-auto"
+        event = writer.create(note.key, draft.file_text, staged, author, promotion, by)
+    return Saved(
+        note.key,
+        memory.ref(layout, path),
+        admission.standing and admission.file_standing,
+        admission.reason,
+        event.id,
     )
 
 
-def _write(
-    memory: Memory, layout: Layout, draft: Draft, candidate: str, tier: Tier | None, body_hash: str
-) -> Result:
-    actor = actor_id(draft.source)
-    staged = unused_path(layout, layout.candidates(actor), slug(draft.title) or draft.id, draft.id)
-    sandbox = "memory/_mcp" if layout.shared else None
-    facts = present(candidateId=draft.id, status="candidate", sandbox=sandbox, bodyHash=body_hash)
-    logged = [events.new_event("candidate.created", actor, facts, path=staged)]
-    path = staged
-    if tier:
-        path = unused_path(layout, layout.promoted("general"), draft.id, draft.id)
-        by = memory.actor if tier.name == "reviewed" else "agent-auto"
-        logged.append(promotion_event(layout, by, draft.id, staged, path, tier, {}))
-    file = layout.path(path)
-    write_text(file, promoted_text(candidate, tier) if tier else candidate)
-    try:
-        if tier and not layout.shared:
-            name = f"{clock.file_stamp(logged[0]['at'])}-{draft.id}.md"
-            write_text(layout.history / name, candidate, durable=False)
-        events.append(layout, *logged)
-    except BaseException:
-        file.unlink()  # the caller is told that it failed, so it must not appear later
-        raise
-    outcome = present(eventId=logged[-1]["id"], reason=tier and tier.flag_reason)
-    return _saved(memory.ref(layout, path), draft.id, tier.name if tier else None, **outcome)
+def _is_twin(old: Note, draft: Draft, admission: Admission) -> bool:
+    """Whether a stored note with the same body can stand for the draft."""
+    # A missing title makes no difference, unless the user is about to vouch for the stored note.
+    is_exact = admission.standing in ("stated", "reviewed") or bool(old.title and draft.note.title)
+    if (
+        old.forgotten
+        or old.visibility != draft.file.visibility
+        or (is_exact and old.title != draft.note.title)
+    ):
+        return False
+    if not old.layout.regular_file(old.path):
+        return False
+    if old.kind == "candidate":
+        return admission.standing is None
+    return old.kind == "curated" and (not old.is_flagged or admission.standing in (None, "flagged"))
 
 
-def _saved(ref: str, key: str, tier: str | None, **outcome: object) -> Result:
-    result: Result = {"candidateId": key, "path": ref, "status": "promoted" if tier else "candidate"}
-    return result | (
-        {"autoPromote": {"promoted": True, "path": ref, "tier": tier, **outcome}} if tier else {}
-    )
-
-
-def _check_anchor(memory: Memory, metadata: dict[str, Any]) -> bool | None:
-    """True: the claimed commit is HEAD. False: a named repository contradicts it. None: nothing is known."""
-    claims = _COMMIT.findall(" ".join(_strings([metadata.get("head"), metadata.get("anchors")])).lower())
+def _is_head(memory: Memory, metadata: dict[str, Any]) -> bool | None:
+    """True if a commit that the note claims is HEAD. False only if the note also names that repository."""
+    claims = _COMMIT.findall(" ".join(strings_in([metadata.get("head"), metadata.get("anchors")])).lower())
     if not claims:
         return None
     names = (metadata.get(key) for key in ("repoPath", "projectDir", "repoDir", "repo"))
@@ -230,11 +207,3 @@ def _check_anchor(memory: Memory, metadata: dict[str, Any]) -> bool | None:
     if not checkout or not (head := git.head_commit(checkout.root)):
         return None
     return True if any(map(head.startswith, claims)) else False if named else None
-
-
-def _strings(value: object) -> list[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [text for item in value for text in _strings(item)]
-    return [value] if isinstance(value, str) else []

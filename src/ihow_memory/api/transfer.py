@@ -4,19 +4,21 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import Refusal
-from ..governance.secrets import redact
-from ..retrieval.catalogue import Lane
+from ..model import Caller, Progress
+from ..policy.admission import Evidence, admit, draft_of
+from ..policy.secrets import redact
 from ..store import notes
 from ..store.files import read_text, write_text
 from ..store.front_matter import FrontMatter, field_lines
 from ..text import clip, one_line, present, printable, well_formed
-from .memory import Memory, Result
-from .saving import Draft, save_once
+from .memory import Memory
+from .saving import write_once
 
 _GRAPH_BYTES = 64 * 2**20
 _INDEX_LINE = re.compile(r"(?:#.*|[-*] \[.*\]\(.*\.md\).*)?")
@@ -30,10 +32,32 @@ class _Item(NamedTuple):
     fault: str = ""
 
 
-def import_notes(
-    memory: Memory, source: Path, *, preview: bool, progress: Callable[[int, int], None] | None = None
-) -> Result:
-    """Imported notes are unverified, whatever they claim. One already here, even forgotten, is left."""
+@dataclass
+class ImportedItem:
+    origin: str
+    title: str
+    status: str = "new"  # or flagged, duplicate or refused
+    path: str | None = None
+    reason: str | None = None  # why it was refused
+
+
+@dataclass
+class Imported:
+    preview: bool
+    counts: dict[str, int]  # of each status
+    items: list[ImportedItem]
+
+
+@dataclass
+class Exported:
+    folder: str
+    notes: int
+    status: str = "exported"
+
+
+def import_notes(memory: Memory, source: Path, *, preview: bool, progress: Progress) -> Imported:
+    """Bring in a file or folder as unverified notes. One that is already here, even forgotten, is skipped."""
+    memory = replace(memory, caller=Caller("import", memory.caller.host))
     source = source.expanduser().resolve()
     if not source.exists():
         raise Refusal("import_source_not_found", f"{source} does not exist.")
@@ -41,32 +65,30 @@ def import_notes(
         raise Refusal("import_source_is_memory", "that is this project's memory already.")
     is_graph = source.is_file() and source.suffix.lower() in (".jsonl", ".json")
     items = list(_graph(source) if is_graph else _markdown(source, memory.layout.memory))
-    report, seen = [], set()
+    report, seen = [], set[str]()
     for done, item in enumerate(items, 1):
-        row = {"origin": redact(item.origin), "title": clip(one_line(redact(item.title)), 200)}
+        row = ImportedItem(redact(item.origin), clip(one_line(redact(item.title)), 200))
         try:
             if item.fault:
                 raise Refusal("unreadable", item.fault)
-            metadata = present(
-                imported_from=row["origin"],
-                visibility=None if item.visibility == "project" else item.visibility,
+            visibility = None if item.visibility == "project" else item.visibility
+            metadata = present(imported_from=row.origin, visibility=visibility)
+            draft = draft_of(item.text, item.title[:200], memory.caller.author, metadata)
+            admission, text_hash = admit(draft, memory.caller, Evidence()), notes.fingerprint(draft.note.text)
+            same = (
+                n for index in memory.indexes for n in index.with_body(notes.fingerprint(draft.note.body))
             )
-            draft = Draft.of(item.text, item.title[:200], "import", metadata)
-            tier, text_hash = draft.automatic_tier(), notes.fingerprint(draft.text)
-            where = ("body_hash = ? AND title IN (?, '')", notes.fingerprint(draft.body), draft.title)
-            if text_hash in seen or any(index.select(*where) for index in memory.indexes):
-                row["status"] = "duplicate"
+            if text_hash in seen or any(note.title in (draft.note.title, "") for note in same):
+                row.status = "duplicate"
             else:
-                row["status"] = "flagged" if tier.flag_reason else "new"
-                if not preview:
-                    row["path"] = save_once(memory, memory.layout, draft, tier)["path"]
+                row.status = "new" if admission.is_live else "flagged"
+                row.path = None if preview else write_once(memory, draft, admission).path
             seen.add(text_hash)
         except Refusal as refusal:
-            row |= {"status": "refused", "reason": str(refusal)}
+            row.status, row.reason = "refused", str(refusal)
         report.append(row)
-        if progress:
-            progress(done, len(items))
-    return {"preview": preview, "counts": dict(Counter(row["status"] for row in report)), "items": report}
+        progress(done, len(items))
+    return Imported(preview, dict(Counter(row.status for row in report)), report)
 
 
 def _markdown(source: Path, own: Path) -> Iterator[_Item]:
@@ -85,11 +107,11 @@ def _markdown(source: Path, own: Path) -> Iterator[_Item]:
             continue
         if file.name == "MEMORY.md" and all(_INDEX_LINE.fullmatch(line.strip()) for line in text.split("\n")):
             continue  # Claude Code's list of links to the files beside it
-        fields = FrontMatter(text)
-        for note in notes.parse(f"import/{origin}", text, 0):
+        fields, parsed = FrontMatter(text), notes.parse(f"import/{origin}", text)
+        for note in parsed.sections:
             is_named = note.key != fields.get("candidate_id") and not fields.get("standing")
             name = fields.get("title") or fields.get("name") or (Path(origin).stem if is_named else "")
-            yield _Item(origin, note.section.title or name, note.section.body, note.visibility)
+            yield _Item(origin, note.title or name, note.body, parsed.visibility)
 
 
 def _graph(source: Path) -> Iterator[_Item]:
@@ -116,33 +138,31 @@ def _graph_items(origin: str, record: dict[str, Any]) -> list[_Item]:
     return [_Item(origin, subject, fact) for fact in facts] or [_Item(origin, text=subject)]
 
 
-def export_notes(memory: Memory, folder: Path, progress: Callable[[int, int], None] | None = None) -> Result:
+def export_notes(memory: Memory, folder: Path, progress: Progress) -> Exported:
+    """Write the live notes, redacted, to a new or empty folder."""
     folder = folder.expanduser().resolve()
     if any(folder.is_relative_to(index.layout.memory) for index in memory.indexes):
         raise Refusal("export_target_is_memory", "choose a folder outside the memory folder.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refusal("export_target_not_empty", f"{folder} is in use. Choose a new or empty folder.")
-    where = ("lane IN (?, ?) ORDER BY at, path, line", Lane.RECALL, Lane.SEARCH)
-    entries = [entry for index in memory.indexes for entry in index.select(*where)]
+    live = [note for index in memory.indexes for note in reversed(index.newest("live"))]
     names: set[str] = set()
-    for done, entry in enumerate(entries, 1):
+    for done, note in enumerate(live, 1):
         name = (
-            one_line(re.sub(r"[^\w+-]", " ", printable(entry.title or entry.body[:60])))[:60].strip()
-            or "note"
+            one_line(re.sub(r"[^\w+-]", " ", printable(note.title or note.body[:60])))[:60].strip() or "note"
         )
         while name.casefold() in names:
             name = f"{name} {done}"
         names.add(name.casefold())
         fields = present(
-            created=entry.at,
-            standing=entry.standing,
-            reviewed=False if entry.automatic else None,  # in case the vault becomes a memory root
-            visibility=None if entry.visibility == "project" else entry.visibility,
+            created=note.at,
+            standing=note.standing,
+            reviewed=False if note.automatic else None,  # in case the vault becomes a memory root
+            visibility=None if note.visibility == "project" else note.visibility,
         )
-        heading = f"# {entry.title}\n\n" if entry.title else ""
+        heading = f"# {note.title}\n\n" if note.title else ""
         write_text(
-            folder / f"{name}.md", f"---\n{field_lines(fields)}---\n\n{heading}{entry.body}\n", durable=False
+            folder / f"{name}.md", f"---\n{field_lines(fields)}---\n\n{heading}{note.body}\n", durable=False
         )
-        if progress:
-            progress(done, len(entries))
-    return {"status": "exported", "folder": str(folder), "notes": len(entries)}
+        progress(done, len(live))
+    return Exported(str(folder), len(live))

@@ -2,7 +2,9 @@
 
 import errno
 import inspect
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,10 +12,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic.alias_generators import to_camel
 
-from ..api.memory import Memory, Result
+from ..api.memory import Memory
 from ..errors import Refusal
-from ..governance.secrets import redact
+from ..policy.secrets import redact
 from ..text import clip
+from .wire import Json
 
 _CONFIG = ConfigDict(alias_generator=to_camel, extra="forbid", coerce_numbers_to_str=True)
 _CODES = {
@@ -26,11 +29,15 @@ _CODES = {
 
 @dataclass
 class Call:
-    """The function's own signature is the schema, with its arguments in camelCase."""
+    """A use case that takes JSON. Its signature is the schema, with the arguments' names in camelCase."""
 
-    function: Callable[..., Result]
-    description: str
-    required: tuple[str, ...] = ()  # beyond those with no default, whose absence has a code of its own
+    function: Callable[..., Any]
+    shape: Callable[[Any], Json]  # turns its result into JSON
+    description: str = ""
+    # Arguments that the schema lists as required although the function has a default for them. The function
+    # then refuses a missing one itself, with iHow Memory's error code.
+    required: tuple[str, ...] = ()
+    most: int = 0  # if set, `limit` is brought within 1 and this
 
     @cached_property
     def _model(self) -> type[BaseModel]:
@@ -40,7 +47,7 @@ class Call:
         }
         return create_model("Arguments", __config__=_CONFIG, **fields)
 
-    def schema(self) -> dict[str, Any]:
+    def schema(self) -> Json:
         full = self._model.model_json_schema()
         schema = _lean(full, full.get("$defs", {}))
         required = [*full.get("required", ()), *self.required]
@@ -48,25 +55,43 @@ class Call:
             {"required": required} if required else {}
         )
 
-    def __call__(self, memory: Memory, arguments: dict[str, Any]) -> Result:
-        try:  # models send null for an argument that they mean to leave out
-            given = self._model.model_validate({name: v for name, v in arguments.items() if v is not None})
+    def __call__(self, memory: Memory, arguments: Json) -> Json:
+        # Models send null for an argument that they mean to leave out, and sometimes JSON inside a string.
+        given = {name: self._unwrapped(name, value) for name, value in arguments.items() if value is not None}
+        try:
+            valid = dict(self._model.model_validate(given))
         except ValidationError as error:
             fault = error.errors()[0]
             name, known = str(fault["loc"][0]), ", ".join(self.schema()["properties"])
             advice = f"{clip(name, 60)}: {fault['msg']}. The arguments are {known}."
             raise Refusal(_CODES.get(name, "invalid_argument"), advice) from None
-        return self.function(memory, **dict(given))
+        if self.most:
+            valid["limit"] = min(max(valid["limit"], 1), self.most)
+        return self.shape(self.function(memory, **valid))
+
+    def _unwrapped(self, name: str, value: object) -> object:
+        if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+            kind = {"object": dict, "array": list}.get(self.schema()["properties"].get(name, {}).get("type"))
+            with suppress(ValueError, RecursionError):
+                if kind and isinstance(inner := json.loads(value), kind):
+                    return inner
+        return value
 
 
-def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """A schema without what the model need not pay for."""
+def definitions(calls: dict[str, Call]) -> list[Json]:
+    return [
+        {"name": name, "description": c.description, "inputSchema": c.schema()} for name, c in calls.items()
+    ]
+
+
+def _lean(schema: Json, models: Json) -> Json:
+    """A schema without titles, defaults and alternatives, which would only cost the model tokens."""
     schema = schema.get("anyOf", [schema])[0]
-    schema = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    schema = models[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
     lean = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
     if "properties" in schema:
-        lean["properties"] = {name: _lean(part, definitions) for name, part in schema["properties"].items()}
-    return lean | ({"items": _lean(schema["items"], definitions)} if "items" in schema else {})
+        lean["properties"] = {name: _lean(part, models) for name, part in schema["properties"].items()}
+    return lean | ({"items": _lean(schema["items"], models)} if "items" in schema else {})
 
 
 def explain(error: Exception) -> str:

@@ -1,43 +1,59 @@
-"""The event log: one JSON object a line, only ever appended to."""
+"""The event log's format, and reading it: one JSON object a line, in one file a day."""
 
 import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from .. import clock
 from ..text import present, to_json
-from .files import append_lines, private
+from .files import private
 from .layout import EVENT_FOLDERS, Layout
 
-Event = dict[str, Any]
+PROMOTED, JOURNALED = "memory.promoted", "memory.journal.appended"
+FORGOTTEN, REMEMBERED = "memory.forgotten", "memory.remembered"
+# The rest are ours alone. iHow Memory skips them, where it would apply the two above to a whole file.
+ENTRY_FORGOTTEN, ENTRY_REMEMBERED = "memory.entry.forgotten", "memory.entry.remembered"
+PINNED, UNPINNED, STATED, REVIEWED = "memory.pinned", "memory.unpinned", "memory.stated", "memory.reviewed"
+EXPLAINED = "memory.explained"  # links the user's words to the model's own note on them
+REPLACING = "memory.replacing"  # links a held note to the one that it will replace once approved
 
 
-def new_event(kind: str, actor: str, metadata: dict[str, Any] | None = None, **fields: str) -> Event:
-    return present(
-        id=str(uuid.uuid4()), at=clock.instant(), type=kind, actor=actor, **fields, metadata=metadata
-    )
+@dataclass
+class Event:
+    type: str
+    actor: str
+    metadata: dict[str, Any] = field(default_factory=dict)
+    path: str = ""  # the file that it is about; for a promotion, the new one
+    candidate_path: str = ""  # only for a promotion
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    at: str = field(default_factory=clock.instant)
+
+    def line(self) -> str:
+        paths = {"candidatePath": self.candidate_path, "targetPath": self.path}
+        fields = {"id": self.id, "at": self.at, "type": self.type, "actor": self.actor}
+        where = paths if self.candidate_path else present(path=self.path or None)
+        return to_json({**fields, **where, **present(metadata=self.metadata or None)}) + "\n"
 
 
-def append(layout: Layout, *events: Event, durable: bool = True) -> None:
-    _append(layout, layout.events, clock.day(layout.zone), events, durable)
-
-
-def append_ruling(layout: Layout, event: Event) -> None:
-    """Log a forget or the like so that every reader replays it last, whatever its layout and time zone."""
-    folders = [layout.events]
-    if not layout.shared and os.path.isdir(layout.filename(EVENT_FOLDERS[1])):
-        folders.append(EVENT_FOLDERS[1])  # all that a reader in the shared layout looks at
-    for folder in folders:
-        days = [day for log in logs_in(layout, folder) if clock.normalised(day := log[len(folder) + 1 : -7])]
-        _append(layout, folder, max([clock.day(layout.zone), *days]), (event,), True)
-
-
-def _append(layout: Layout, folder: str, day: str, events: tuple[Event, ...], durable: bool) -> None:
-    lines = "".join(to_json(event) + "\n" for event in events)
-    append_lines(layout.path(f"{folder}/{day}.ndjson"), lines, durable=durable)
+def parse(line: bytes) -> Event | None:
+    """The event on a line that any program wrote; None if the line is damaged."""
+    # A program that appends straight after a torn write leaves a whole event at the end of a bad line.
+    for text in (line, line[max(line.rfind(b'{"id":'), 0) :]):
+        with suppress(ValueError, RecursionError):
+            fields = json.loads(text)
+            if isinstance(fields, dict) and isinstance(fields.get("type"), str):
+                metadata = fields.get("metadata")
+                path, target, *rest = (
+                    value if isinstance(value := fields.get(name), str) else ""
+                    for name in ("path", "targetPath", "candidatePath", "id", "at")
+                )
+                facts = metadata if isinstance(metadata, dict) else {}
+                return Event(fields["type"], str(fields.get("actor", "")), facts, path or target, *rest)
+    return None
 
 
 def logs_in(layout: Layout, folder: str) -> list[str]:
@@ -58,19 +74,8 @@ def tail(layout: Layout, log: str, start: int = 0) -> bytes:
         return file.readall()
 
 
-def parse(line: bytes) -> Event | None:
-    # A program that appends straight after a torn write leaves a whole event at the end of a bad line.
-    for text in (line, line[max(line.rfind(b'{"id":'), 0) :]):
-        with suppress(ValueError, RecursionError):
-            event = json.loads(text)
-            if isinstance(event, dict) and isinstance(event.get("type"), str):
-                metadata = event.get("metadata")
-                return event | {"metadata": metadata if isinstance(metadata, dict) else {}}
-    return None
-
-
 def newest_first(layout: Layout, mentioning: str = "") -> Iterator[Event]:
-    """Events whose line holds the given text, each once, reading only as many days as are asked for."""
+    """Events whose line holds the given text, each once. Older days are read only if the caller goes on."""
     days: dict[str, list[str]] = {}
     for log in logs(layout):
         days.setdefault(log.rpartition("/")[2], []).append(log)
@@ -80,8 +85,8 @@ def newest_first(layout: Layout, mentioning: str = "") -> Iterator[Event]:
         found = [line for log in days[day] for line in tail(layout, log).split(b"\n") if needle in line]
         parsed: Iterator[Event] = filter(None, map(parse, reversed(found)))
         if len(days[day]) > 1:
-            parsed = iter(sorted(parsed, key=lambda event: str(event.get("at")), reverse=True))
+            parsed = iter(sorted(parsed, key=lambda event: event.at, reverse=True))
         for event in parsed:
-            if (identity := str(event.get("id"))) not in seen:
-                seen.add(identity)
+            if event.id not in seen:
+                seen.add(event.id)
                 yield event

@@ -11,7 +11,7 @@ from ..errors import Refusal
 from ..limits import FILE_BYTES
 
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
-_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)  # nor may a pipe block us
+_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)  # or a named pipe would block the open
 
 
 def private(path: str, flags: int) -> int:

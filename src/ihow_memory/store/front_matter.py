@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..text import well_formed
+from ..text import strings_in, well_formed
 
 _BLOCK = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 _FIELD = re.compile(r"^[ \t]*([^\s:]+)[ \t]*:[ \t]*(.*)", re.MULTILINE)
@@ -24,11 +24,17 @@ class Section(NamedTuple):
     key: str  # survives a rename: its candidate id, else a hash of its text
     title: str
     body: str
-    keywords: str
     at: str | None
     actor: str
-    start: int  # of the body
+    start: int  # where its body starts in the file
     span: tuple[int, int]  # with its heading and front matter
+    keywords: str = ""
+    metadata: str = ""  # its author's own fields, as `key: value` lines
+    is_by_hand: bool = True  # it has none of the fields that a memory tool writes
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}\n\n{self.body}" if self.title else self.body
 
 
 class FrontMatter:
@@ -47,14 +53,13 @@ class FrontMatter:
         return self._fields[key][0].strip(" \t\"'") if key in self._fields else ""
 
     def words(self, key: str) -> str:
-        """A string or a list of strings, as one line."""
-        if key not in self._fields:
-            return ""
-        raw = self._fields[key][0]
-        with suppress(ValueError, RecursionError):
-            value = json.loads(raw)
-            raw = " ".join(map(str, value)) if isinstance(value, list) else str(value)
-        return well_formed(raw)
+        """A field's value as plain text, without JSON's quotes, escapes and brackets."""
+        return _plain(self._fields[key][0]) if key in self._fields else ""
+
+    def own(self) -> str:
+        """The fields that are not the format's own, as `key: value` lines."""
+        fields = (field for field in self._fields.items() if not _RESERVED.fullmatch(field[0]))
+        return "\n".join(f"{key}: {_plain(value)}" for key, values in fields for value in values)
 
     def says(self, key: str, *values: str) -> bool:
         return any(value.strip(" \t\"'").lower() in values for value in self._fields.get(key, ()))
@@ -62,6 +67,12 @@ class FrontMatter:
     def without(self, *keys: str) -> str:
         kept = (line for line in self.lines.split("\n") if line.partition(":")[0].strip().lower() not in keys)
         return "".join(f"{line}\n" for line in kept if line)
+
+
+def _plain(value: str) -> str:
+    with suppress(ValueError, RecursionError):
+        value = "; ".join(strings_in(json.loads(value))) or value
+    return well_formed(value)
 
 
 def field_lines(fields: Mapping[str, object]) -> str:

@@ -26,7 +26,7 @@ def sections(text: str, start: int) -> Iterator[Section]:
             at, actor, title, body = None, "", "", _PREAMBLE.sub("", section, count=1)
         if entry := body.strip():
             key, body_start = sha256(f"{at}{title}{entry}")[:32], end - len(body.lstrip())
-            yield Section(key, title.strip(), entry, "", at, actor.strip(), body_start, (begin, end))
+            yield Section(key, title.strip(), entry, at, actor.strip(), body_start, (begin, end))
 
 
 def escaped(body: str) -> str:

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property, lru_cache
@@ -11,9 +12,9 @@ from pathlib import Path
 from typing import Literal
 
 from ..errors import Refusal
-from ..product import RUNTIME
 from ..settings import Settings
-from ..text import sha256
+from ..text import sha256, well_formed
+from .files import stamp
 
 Kind = Literal["curated", "other", "journal", "candidate"]
 
@@ -51,7 +52,11 @@ def kind_of(ref: str) -> Kind:
 
 @dataclass(frozen=True)
 class Layout:
-    """A `ref` is `memory/<path>`, or `projects/<path>` for the folder beside a managed space's memory."""
+    """One store's folders.
+
+    A file is named by a `ref`: `memory/<path>`, or `projects/<path>` for the folder that iHow Memory puts
+    beside a managed space's memory.
+    """
 
     shared: bool
     root: Path
@@ -62,13 +67,13 @@ class Layout:
 
     @classmethod
     def managed(cls, settings: Settings, space: str) -> "Layout":
-        home = settings.memory_home
+        home = settings.home
         memory = (home / space / "memory").resolve()
         return cls(False, home, space, memory, _state_root(settings, memory), settings.memory_tz)
 
     @classmethod
     def shared_root(cls, settings: Settings, root: Path) -> "Layout":
-        space, memory = space_name(settings.memory_space or root.parent.name), root.resolve()
+        space, memory = space_name(settings.space or root.parent.name), root.resolve()
         state_root = _state_root(settings, memory)
         return cls(True, state_root, space, memory, state_root, settings.memory_tz)
 
@@ -95,8 +100,9 @@ class Layout:
         return self._bookkeeping("checkpoints/artifacts")
 
     @property
-    def history(self) -> Path:
-        return self._bookkeeping("history/promoted-candidates")
+    def archive(self) -> Path:
+        """Copies of promoted candidates and of notes that were rolled back."""
+        return self._bookkeeping("history")
 
     @property
     def events(self) -> str:
@@ -112,7 +118,7 @@ class Layout:
         return f"memory/_mcp/journal/{day}.md" if self.shared else f"memory/journal/{day}.md"
 
     def locks(self) -> list[Path]:
-        """Both layouts' locks wherever both may be in use, always in the same order."""
+        """The lock files to take, in order. A folder that may be open in both layouts has two."""
         inner = confined(self.memory, "_mcp") / ".lock"
         if not self.shared:
             return [self.base / ".lock", inner]
@@ -127,6 +133,38 @@ class Layout:
         tree, _, rest = ref.partition("/")
         return confined(self.memory, rest) if tree == "memory" else confined(self.base, ref)
 
+    def regular_file(self, ref: str) -> os.stat_result | None:
+        try:
+            status = os.lstat(self.filename(ref))
+        except OSError:
+            return None
+        return status if stat.S_ISREG(status.st_mode) else None
+
+    def stamp(self, ref: str) -> str | None:
+        return stamp(status) if (status := self.regular_file(ref)) else None
+
+    def walk(self, folder: str, unusable: dict[str, str]) -> Iterator[tuple[str, str]]:
+        """The ref and stamp of each Markdown file under a folder. Failures go in `unusable`."""
+        try:
+            with os.scandir(self.filename(folder)) as listing:
+                for child in listing:
+                    name, is_folder = child.name, child.is_dir(follow_symlinks=False)
+                    ref = f"{folder}/{name}"
+                    if is_skipped(f"{ref}/") if is_folder else name[0] == "." or not name.endswith(".md"):
+                        continue
+                    if not name.isascii() and (legible := well_formed(ref)) != ref:
+                        unusable[legible] = "name_not_text: its name is not UTF-8. Rename it."
+                    elif is_folder:
+                        yield from self.walk(ref, unusable)
+                    elif child.is_file(follow_symlinks=False):
+                        try:  # noqa: SIM105 - `suppress` would cost a tenth of a scan
+                            yield ref, stamp(child.stat(follow_symlinks=False))
+                        except FileNotFoundError:
+                            pass
+        except OSError as error:
+            if not isinstance(error, FileNotFoundError | NotADirectoryError):
+                unusable[folder] = f"folder_unreadable: {error.strerror}."
+
     def ref_of(self, path: str | Path) -> str | None:
         name = str(path)
         for tree, folder in self.trees.items():
@@ -135,7 +173,7 @@ class Layout:
         return None
 
     def normalise(self, given: str) -> str:
-        """A reference as people and other programs write it, as a ref."""
+        """The ref for a path in any of the forms that people and other programs write."""
         text = posixpath.normpath((self.ref_of(given) or given).strip().replace("\\", "/").lstrip("/"))
         if text.split("/")[0] == ".." or "\0" in text:
             raise _outside()
@@ -165,7 +203,7 @@ def _outside() -> Refusal:
 
 
 def _state_root(settings: Settings, memory: Path) -> Path:
-    root = (settings.memory_state_root or settings.memory_home / ".state" / RUNTIME).resolve()
+    root = (settings.state_root or settings.home / ".state" / "dsh").resolve()
     if root.is_relative_to(memory):
         raise Refusal("invalid_setting", f"stateRoot {root} is inside the memory folder. Set it elsewhere.")
     return root

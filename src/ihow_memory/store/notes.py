@@ -1,4 +1,4 @@
-"""A Markdown file as the notes that it holds: one, or several in a journal or an appended file."""
+"""A Markdown file as the notes that it holds: one, or several in a journal or a file that was appended to."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from .. import clock
-from ..text import one_line, sha256
+from ..model import Standing
+from ..text import one_line, present, sha256
 from . import journal
 from .front_matter import FrontMatter, Section, field_lines
 from .layout import kind_of
@@ -16,45 +17,32 @@ _HEADING = re.compile(r"# +(.*)\n*")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PRIVATE_FOLDER = re.compile(r"/scopes/private/|/flagged/")
 _AUDIT_FOLDER = re.compile(r"/audit[-_]only/")
+# iHow Memory deletes a flagged file 14 days after its promoted_at. Ours wait for a person.
+_NEVER_EXPIRES = "9999-12-31T00:00:00.000Z"
+_TIER_KEYS = "promoted_at tier reviewed auto_tier promoted_by provenance_kind flagged flag_reason".split()  # noqa: SIM905
 
 
-class Note(NamedTuple):
-    path: str
-    section: Section
-    at: str
-    line: int  # where the body starts
-    is_part: bool  # one of several that its file may hold
-    automatic: bool
-    flagged: bool
+class NoteFile(NamedTuple):
+    """A file's notes, and what its first block of front matter says about all of them."""
+
+    sections: list[Section]
+    automatic: bool  # no person has approved it
+    flag: str  # why it is marked as flagged; empty if it is not
     visibility: str  # project, private or audit-only
-
-    @property
-    def key(self) -> str:
-        return self.section.key
-
-
-def whole_text(title: str, body: str) -> str:
-    return f"{title}\n\n{body}" if title else body
 
 
 def fingerprint(text: str) -> str:
-    """The same for texts that differ only in white space."""
+    """A hash that is the same for texts that differ only in white space."""
     return sha256(one_line(text))[:32]
 
 
-def parse(path: str, text: str, modified: float) -> list[Note]:
-    first = FrontMatter(text)
-    is_journal = kind_of(path) == "journal"
+def parse(path: str, text: str) -> NoteFile:
     # Only the first block counts, so nothing appended can raise a file's standing.
+    first, is_journal = FrontMatter(text), kind_of(path) == "journal"
     automatic = is_journal or first.says("reviewed", "false") or first.says("tier", "auto-promoted")
-    standing = (automatic, first.says("flagged", "true"), _visibility(path, first))
-    sections = list(journal.sections(text, first.end) if is_journal else _sections(path, text, first))
-    notes, line, counted = [], 1, 0
-    for section in sections:
-        line, counted = line + text.count("\n", counted, section.start), section.start
-        at = section.at or clock.instant_of(modified)
-        notes.append(Note(path, section, at, line, is_journal or len(sections) > 1, *standing))
-    return notes
+    flag = (first.words("flag_reason") or "is marked as flagged") if first.says("flagged", "true") else ""
+    sections = journal.sections(text, first.end) if is_journal else _sections(path, text, first)
+    return NoteFile(list(sections), automatic, flag, _visibility(path, first))
 
 
 def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
@@ -66,33 +54,17 @@ def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
         title, body = (heading[1].strip(), content[heading.end() :]) if heading else ("", content)
         body_start = end - len(body)
         key, keywords = fields.get("candidate_id"), fields.words("keywords")
+        is_by_hand = not (key or fields.get("promoted_at"))
         if title == f"Candidate {key}":
             title = ""
         if not (body := body.rstrip()):
             title, body, body_start = "", title, end - len(content)
-        if not _UUID.fullmatch(key):  # written by hand, so its name says something too
+        if not _UUID.fullmatch(key):  # a person chose the file's name, so it says something too
             key, keywords = fingerprint(content), f"{keywords} {path.rpartition('/')[2][:-3]}"
         if body:
             at, actor = clock.normalised(fields.get("created_at")), fields.get("source_agent")
-            yield Section(key, title, body, keywords, at, actor, body_start, (start, end))
-
-
-def without(path: str, text: str, keys: Collection[str]) -> str:
-    """The file's text less these notes; empty if no other is left."""
-    sections = [note.section for note in parse(path, text, 0)]
-    cut = [section.span for section in sections if section.key in keys]
-    for start, end in reversed(cut):
-        text = text[:start] + text[end:]
-    return "" if cut and len(cut) == len(sections) else text
-
-
-def escaped(body: str) -> str:
-    """A pasted memory file must not read as a second entry."""
-    return _APPENDED.sub(r"\\", body)
-
-
-def render(fields: dict[str, object], title: str, body: str) -> str:
-    return f"---\n{field_lines(fields)}---\n\n# {title}\n\n{body}\n"
+            span = (start, end)
+            yield Section(key, title, body, at, actor, body_start, span, keywords, fields.own(), is_by_hand)
 
 
 def _visibility(path: str, fields: FrontMatter) -> str:
@@ -102,3 +74,38 @@ def _visibility(path: str, fields: FrontMatter) -> str:
     if marked("audit-only", "audit_only") or _AUDIT_FOLDER.search(path):
         return "audit-only"
     return "private" if marked("private") or _PRIVATE_FOLDER.search(path) else "project"
+
+
+def without(path: str, text: str, keys: Collection[str]) -> str:
+    """The file's text less these notes; empty if no other is left."""
+    sections = parse(path, text).sections
+    cut = [section.span for section in sections if section.key in keys]
+    for start, end in reversed(cut):
+        text = text[:start] + text[end:]
+    return "" if cut and len(cut) == len(sections) else text
+
+
+def candidate_text(key: str, author: str, title: str, body: str, metadata: dict[str, object]) -> str:
+    """A new note's file, as it is until it is promoted."""
+    fields = {"type": "memory_candidate", "candidate_id": key, "status": "candidate", "source_agent": author}
+    body = _APPENDED.sub(r"\\", body)  # a pasted memory file must not read as a second note
+    lines = field_lines({**fields, "created_at": clock.instant(), **metadata})
+    return f"---\n{lines}---\n\n# {title or f'Candidate {key}'}\n\n{body}\n"
+
+
+def promoted_text(text: str, standing: Standing, flag_reason: str = "") -> str:
+    """The text of a candidate or an automatic note with this standing, its other lines as they were."""
+    tier = present(promoted_at=_NEVER_EXPIRES if standing == "flagged" else clock.instant())
+    if standing != "reviewed":
+        tier |= present(
+            tier="auto-promoted",
+            reviewed=False,
+            auto_tier=standing,
+            promoted_by="agent-auto",
+            provenance_kind="anchor" if standing == "verified" else None,
+        )
+        tier |= {"flagged": True, "flag_reason": flag_reason} if standing == "flagged" else {}
+    fields = FrontMatter(text)
+    rest = re.sub(r'(?m)^type: "memory_candidate"$', 'type: "memory"', fields.without(*_TIER_KEYS))
+    rest = re.sub(r'(?m)^status: "candidate"$', 'status: "promoted"', rest)
+    return f"---\n{field_lines(tier)}{rest}---\n{text[fields.end :]}"

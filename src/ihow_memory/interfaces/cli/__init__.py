@@ -1,6 +1,6 @@
 """The command line. Whoever types here is a person."""
 
-from . import console, notes, review, services, upkeep
+from . import notes, review, services, upkeep
 from .app import app
 
-__all__ = ["app", "console", "notes", "review", "services", "upkeep"]
+__all__ = ["app", "notes", "review", "services", "upkeep"]

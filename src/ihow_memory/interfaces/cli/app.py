@@ -9,11 +9,15 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from ...api.memory import Result, Stores
+from ...api.memory import Stores
+from ...api.results import Outcome, Summary
 from ...errors import Refusal
-from ...settings import load_settings
+from ...model import Caller
+from ...settings import LOCATIONS, load_settings
 from ...text import escaped_controls
-from ..terminal import ProgressBar, say, table
+from .. import wire
+from ..calls import explain
+from .terminal import ProgressBar, say, table
 
 T = TypeVar("T")
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -21,40 +25,37 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmat
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=10**6, help="At most this many.")]
 Ref = Annotated[str, typer.Argument(help="The note's id or path.")]
 
-_UNMET = ("no-match", "ambiguous", "needs-confirm", "not-forgotten", "not-pinned")
-_STORE_OPTIONS = {
-    "home": ("--root", "The folder of managed spaces. Default: ~/.ihow-memory."),
-    "space": ("--space", "A space by name, in place of this project's."),
-    "memoryRoot": ("--memory-root", "An existing memory folder, shared with other programs."),
-    "stateRoot": ("--state-root", "The folder for the index and runtime state."),
-    "workspace": ("--cwd", "The project's folder. Default: the current one."),
-    "profile": ("--profile", "Apply this host profile's settings."),  # the launcher has done so already
-}
-
 
 def command(
-    name: str, show: Callable[[Any], None] | None, *, watch: bool = False, hidden: bool = False
+    name: str,
+    show: Callable[[Any], None] | None,
+    shape: Callable[[Any], object] = wire.plain,
+    *,
+    watch: bool = False,
+    hidden: bool = False,
 ) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """Register a function that takes a `Memory` first. `show` prints its result, unless --json is given."""
+    """Register a function that takes a `Memory` first. `show` prints its result; `shape` is for --json."""
 
     def register(function: Callable[..., T]) -> Callable[..., T]:
-        def run(as_json: bool = False, **options: Any) -> None:
-            flags = {option: options.pop(option) for option in _STORE_OPTIONS}
-            del flags["profile"]
+        def run(profile: str | None, as_json: bool = False, **options: Any) -> None:
+            flags = {field: options.pop(field) for field in LOCATIONS}
             with _reporting_failures(as_json):
                 progress = None if watch else ProgressBar("Indexing", least=2000)
                 stores = Stores(load_settings(**flags), watch=watch, progress=progress)
-                result = function(stores.memory(is_person=True, actor="user"), **options)
+                result = function(stores.memory(Caller("person")), **options)
             if as_json:
-                print(escaped_controls(json.dumps(result, indent=2, ensure_ascii=False)), flush=True)
+                print(escaped_controls(json.dumps(shape(result), indent=2, ensure_ascii=False)), flush=True)
             elif show:
                 show(result)
-            if isinstance(result, dict) and result.get("status") in _UNMET:
+            if isinstance(result, Outcome) and result.is_unmet:
                 raise typer.Exit(1)
 
+        # The launcher has already applied --profile. It is listed so that it is accepted and shown in help.
+        flags = {field: (place.flag, place.help) for field, place in LOCATIONS.items()}
+        flags["profile"] = ("--profile", "Apply this host profile's settings.")
         added = [
             _option(option, str | None, None, flag, help=text, rich_help_panel="Which memory")
-            for option, (flag, text) in _STORE_OPTIONS.items()
+            for option, (flag, text) in flags.items()
         ]
         added += [_option("as_json", bool, False, "--json", help="Print the result as JSON.")] if show else []
         own = list(inspect.signature(function).parameters.values())[1:]
@@ -76,8 +77,6 @@ def _reporting_failures(as_json: bool) -> Iterator[None]:
     try:
         yield
     except (Refusal, OSError, UnicodeError) as error:
-        from ..calls import explain
-
         if as_json:
             print(json.dumps({"error": explain(error)}))
         say(explain(error), error=True)
@@ -93,25 +92,22 @@ def confirmed(question: str) -> bool:
     return sys.stdin.isatty() and typer.confirm(question, err=True)
 
 
-def show_notes(notes: list[Result], empty: str) -> None:
+def show_notes(notes: list[Summary], empty: str = "") -> None:
     rows = (
-        (
-            note["id"][1:],
-            note["date"],
-            note.get("waiting") or note.get("pin") or note["standing"],
-            note["snippet"],
-        )
-        for note in notes
+        (note.id[1:], note.date, note.waiting or note.pin or note.standing, note.snippet) for note in notes
     )
     table(("id", "date", "standing", "note"), rows, empty)
 
 
-def show_outcome(result: Result) -> None:
-    say(f"{result['status']} {result.get('path', '')}".strip(), error=result["status"] in _UNMET)
-    if "matches" in result:
-        show_notes(result["matches"], "")
+def show_outcome(result: Outcome) -> None:
+    say(f"{result.status} {result.path or ''}".strip(), error=result.is_unmet)
+    if result.matches:
+        show_notes(result.matches)
         say("Give one id.", error=True)
-    if result["status"] == "needs-confirm":
+    if result.replaced:
+        say("It replaces:")
+        show_notes(result.replaced)
+    if result.status == "needs-confirm":
         say("Repeat the command with --yes.", error=True)
-    if "undo" in result:
-        say(f"To undo: {result['undo']}")
+    if result.undo:
+        say(f"To undo: {result.undo}")

@@ -5,11 +5,15 @@ from typing import Annotated
 
 import typer
 
-from ...api import finding, forgetting, journaling, saving
-from ...api.memory import Memory, Result
+from ...api import forgetting, journal, notes, prompts, saving
+from ...api.memory import Memory
+from ...api.results import Outcome, summary_of
+from ...index.queries import View
 from ...limits import NOTE_CHARS
-from ..terminal import say, table
+from ...model import Scope
+from .. import wire
 from .app import Limit, Ref, Yes, command, confirmed, reference, show_notes, show_outcome
+from .terminal import say, table
 
 Text = Annotated[list[str], typer.Argument(help="The text; - reads standard input.")]
 Title = Annotated[str, typer.Option(help="A heading for it.")]
@@ -20,17 +24,17 @@ def _text(words: list[str]) -> str:
     return sys.stdin.read(NOTE_CHARS + 1) if words == ["-"] else " ".join(words)
 
 
-def _show_saved(result: Result) -> None:
-    verb = "already saved as" if result.get("duplicate") else "saved as"
-    say(f"{verb} {result['candidateId'][:8]}{', pinned' if result.get('pinned') else ''}: {result['path']}")
-    if "superseded" in result:
-        show_outcome(result["superseded"])
-    if "similar" in result:
+def _show_saved(saved: saving.Saved) -> None:
+    verb = "saved" if saved.event_id else "already saved"
+    say(f"{verb} as {saved.key[:8]}{', pinned' * saved.is_pinned}: {saved.path}")
+    if saved.superseded:
+        show_outcome(saved.superseded)
+    if saved.similar:
         say("Close to these; --supersedes ID replaces one:")
-        show_notes(result["similar"], "")
+        show_notes(saved.similar)
 
 
-@command("add", _show_saved)
+@command("add", _show_saved, wire.saved)
 def add(
     memory: Memory,
     text: Text,
@@ -39,88 +43,82 @@ def add(
     supersedes: Annotated[str, typer.Option(help="The id or path of a note that this replaces.")] = "",
     pin: Annotated[bool, typer.Option("--pin", help="Open every session with it.")] = False,
     user: Annotated[bool, typer.Option("--user", help="Keep it for every project.")] = False,
-) -> Result:
+) -> saving.Saved:
     """Save a note. It counts as reviewed."""
-    return saving.write_candidate(
-        *(memory, _text(text), title, keywords, reference(supersedes)),
-        yes=True,
-        pin=pin,
-        scope="user" if user else "project",
+    scope: Scope = "user" if user else "project"
+    return saving.save(
+        memory, _text(text), title, keywords, reference(supersedes), yes=True, pin=pin, scope=scope
     )
 
 
-@command("journal", show_outcome)
-def journal(memory: Memory, text: Text, title: Title = "") -> Result:
+@command("journal", lambda entry: say(f"journaled {entry.path}"))
+def add_to_journal(memory: Memory, text: Text, title: Title = "") -> journal.Journaled:
     """Add a journal entry: searchable, never recalled."""
-    return journaling.journal(memory, _text(text), title)
+    return journal.journal(memory, _text(text), title)
 
 
-@command("search", lambda result: show_notes(result["results"], "No note matches."))
+@command("search", lambda hits: show_notes([hit.note for hit in hits], "No note matches."), wire.found)
 def search(
     memory: Memory,
     query: Annotated[list[str], typer.Argument(help="Words to look for.")],
     limit: Limit = 10,
     flagged: Annotated[bool, typer.Option("--flagged", help="Include flagged notes.")] = False,
-) -> Result:
+) -> list[notes.SearchResult]:
     """Search this project's memory."""
-    return finding.search_notes(memory, " ".join(query), limit, flagged)
+    return notes.search(memory, " ".join(query), limit, flagged)
 
 
-@command("read", lambda result: say(result["content"]))
-def read(memory: Memory, ref: Ref) -> Result:
+@command("read", lambda file: say(file.content), wire.file_text)
+def read(memory: Memory, ref: Ref) -> notes.FileText:
     """Print a note's file."""
-    return finding.read(memory, reference(ref), "full")
+    return notes.read(memory, reference(ref), "full")
 
 
-def show_listing(result: Result) -> None:
-    show_notes(result["notes"], "There are none.")
-    if result["total"] > len(result["notes"]):
-        say(f"{len(result['notes'])} of {result['total']}; --limit shows more.", error=True)
+def show_listing(listing: notes.Listing) -> None:
+    show_notes(listing.notes, "There are none.")
+    if listing.total > len(listing.notes):
+        say(f"{len(listing.notes)} of {listing.total}; --limit shows more.", error=True)
 
 
 @command("list", show_listing)
 def list_notes(
-    memory: Memory,
-    view: Annotated[finding.View, typer.Argument(help="Which notes.")] = "live",
-    limit: Limit = 50,
-) -> Result:
+    memory: Memory, view: Annotated[View, typer.Argument(help="Which notes.")] = "live", limit: Limit = 50
+) -> notes.Listing:
     """List notes, newest first."""
-    return finding.list_notes(memory, view, limit)
+    return notes.list_notes(memory, view, limit)
 
 
-def _show_recall(result: Result) -> None:
-    if result["text"]:
-        say(result["text"] + "\n")
+def _show_recall(result: prompts.Recalled) -> None:
+    if result.text:
+        say(result.text + "\n")
     table(
-        ("id", "why"),
-        ((note["id"][1:], note["why"]) for note in result["notes"]),
-        "Nothing would be recalled.",
+        ("id", "why"), ((each.note.id[1:], each.why) for each in result.notes), "Nothing would be recalled."
     )
 
 
-@command("recall", _show_recall)
-def recall(memory: Memory, prompt: Text) -> Result:
+@command("recall", _show_recall, wire.recalled)
+def recall(memory: Memory, prompt: Text) -> prompts.Recalled:
     """Show what a prompt would be given, and why."""
-    return finding.recall_for(memory, _text(prompt))
+    return prompts.recall_for(memory, _text(prompt))
 
 
-@command("forget", show_outcome)
+@command("forget", show_outcome, wire.outcome)
 def forget(
     memory: Memory,
     needle: Needle,
     yes: Yes = False,
     reason: Annotated[str, typer.Option(help="For the audit trail.")] = "",
-) -> Result:
+) -> Outcome:
     """Hide a note from search and recall. Its file stays."""
     result = forgetting.forget(memory, reference(" ".join(needle)), yes, reason)
-    if result["status"] == "needs-confirm" and sys.stdin.isatty():
-        show_notes(finding.show(memory, result["path"])["notes"], "")
+    if result.status == "needs-confirm" and result.path and sys.stdin.isatty():
+        show_notes([summary_of(memory, note) for note in memory.notes(result.path)])
         if confirmed("Forget it?"):
-            return forgetting.forget(memory, result["path"], True, reason)
+            return forgetting.forget(memory, result.path, True, reason)
     return result
 
 
-@command("remember", show_outcome)
-def remember(memory: Memory, needle: Needle) -> Result:
+@command("remember", show_outcome, wire.outcome)
+def remember(memory: Memory, needle: Needle) -> Outcome:
     """Restore a forgotten note."""
     return forgetting.remember(memory, reference(" ".join(needle)))

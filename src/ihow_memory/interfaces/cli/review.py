@@ -4,53 +4,59 @@ import sys
 
 import typer
 
-from ...api import finding, forgetting, reviewing
-from ...api.memory import Memory, Result
-from ...product import COMMAND
-from ..terminal import say
+from ... import COMMAND
+from ...api import forgetting, notes, review
+from ...api.memory import Memory
+from ...api.results import Outcome
+from ...errors import Refusal
+from .. import wire
+from ..review_text import review_lines
 from .app import Limit, Ref, command, reference, show_outcome
 from .notes import show_listing
+from .terminal import say
 
 
-@command("pin", show_outcome)
-def pin(memory: Memory, ref: Ref) -> Result:
+@command("pin", show_outcome, wire.outcome)
+def pin(memory: Memory, ref: Ref) -> Outcome:
     """Open every session with this note."""
-    return reviewing.pin(memory, reference(ref))
+    return review.pin(memory, reference(ref))
 
 
-@command("unpin", show_outcome)
-def unpin(memory: Memory, ref: Ref) -> Result:
+@command("unpin", show_outcome, wire.outcome)
+def unpin(memory: Memory, ref: Ref) -> Outcome:
     """Make a pinned note an ordinary one."""
-    return reviewing.unpin(memory, reference(ref))
+    return review.unpin(memory, reference(ref))
 
 
-@command("promote", show_outcome)
-def promote(memory: Memory, ref: Ref) -> Result:
+@command("promote", show_outcome, wire.outcome)
+def approve(memory: Memory, ref: Ref) -> Outcome:
     """Approve a candidate, or a flagged or unverified note."""
-    return reviewing.release(memory, reference(ref))
+    return review.approve(memory, reference(ref))
 
 
-def _show_review(result: Result) -> None:
-    show_listing(result)
-    if result["notes"]:
+def _show_waiting(listing: notes.Listing) -> None:
+    show_listing(listing)
+    if listing.notes:
         say(f"`{COMMAND} promote ID` approves one, and `{COMMAND} forget ID` rejects it.", error=True)
 
 
-@command("review", _show_review)
-def review(memory: Memory, limit: Limit = 50) -> Result:
+@command("review", _show_waiting)
+def go_through(memory: Memory, limit: Limit = 50) -> notes.Listing:
     """Go through what waits for you: flagged notes, candidates, and pinned notes that changed."""
     is_interactive = sys.stdin.isatty() and sys.stdout.isatty() and "--json" not in sys.argv
-    for note in finding.list_notes(memory, "review", limit)["notes"] if is_interactive else ():
-        body = finding.show(memory, note["path"])["notes"][0]["body"]
-        say(
-            f"\n{note['id'][1:]}  {note['waiting']}  {note['date']}  by {note['actor']}\n"
-            f"{note['title']}\n{body}\n"
-        )
-        choice = typer.prompt("[a]pprove, [r]eject, [s]kip or [q]uit", default="s").strip().lower()[:1]
-        if choice == "q":
-            break
-        if choice == "a":
-            show_outcome(reviewing.release(memory, note["path"]))
-        elif choice == "r":
-            show_outcome(forgetting.forget(memory, note["path"], yes=True, reason="rejected in review"))
-    return finding.list_notes(memory, "review", limit)
+    for note in notes.list_notes(memory, "review", limit).notes if is_interactive else ():
+        try:
+            shown = review.review_of(memory, note.path)
+            if not shown.note.waiting:  # approved together with an earlier one
+                continue
+            say("\n".join([f"\n{note.id[1:]}  {shown.note.waiting}  {note.date}", *review_lines(shown), ""]))
+            choice = typer.prompt("[a]pprove, [r]eject, [s]kip or [q]uit", default="s").strip().lower()[:1]
+            if choice == "q":
+                break
+            if choice == "a":
+                show_outcome(review.approve(memory, note.path, shown.digest))
+            elif choice == "r":
+                show_outcome(forgetting.forget(memory, note.path, yes=True, reason="rejected in review"))
+        except Refusal as refusal:
+            say(str(refusal), error=True)
+    return notes.list_notes(memory, "review", limit)

@@ -6,40 +6,54 @@ from typing import Annotated, Literal
 import typer
 
 from ... import __version__
-from ...api.memory import Memory, Result
+from ...api import semantic
+from ...api.memory import Memory
 from ...errors import Refusal
-from ...retrieval.semantic import start_serving
-from ..terminal import ProgressBar, say
+from ...search.semantic import start_serving
+from ...settings import LOCATIONS
+from .. import wire
+from ..calls import definitions
 from .app import app, command
+from .terminal import ProgressBar, say
+
+
+@command("console", None, watch=True)
+def console(
+    memory: Memory,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes a free one.")] = 0,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the link.")] = False,
+) -> None:
+    """Search, review and correct memory in a web page on this machine."""
+    from ..console import server
+
+    server.serve(memory, port, opens_browser=not no_open)
 
 
 @command("serve", None, watch=True)
 def serve(memory: Memory, host: Annotated[bool, typer.Option("--host", hidden=True)] = False) -> None:
     """Run the MCP server on stdio, for any MCP client."""
     start_serving(memory.settings)
-    from .. import server
+    from ..mcp import server
 
     server.serve(memory.stores, hosted=host)
 
 
-def _show_semantic(result: Result) -> None:
-    say(f"Search is {result['detail']}.")
-    if "remedy" in result:
-        say(f"To mend it: {result['remedy']}", error=True)
+def _show_semantic(result: semantic.SemanticStatus) -> None:
+    say(f"Search is {result.detail}.")
+    if result.remedy:
+        say(f"To mend it: {result.remedy}", error=True)
         raise typer.Exit(1)
 
 
-@command("semantic", _show_semantic)
-def semantic(
+@command("semantic", _show_semantic, lambda result: {"model": None} | wire.plain(result))
+def switch_semantic(
     memory: Memory,
     action: Annotated[Literal["enable", "disable", "status"], typer.Argument()] = "status",
     model: Annotated[
         str, typer.Option(metavar="NAME_OR_FOLDER", help="For enable: a Hugging Face model, or a folder.")
     ] = "",
-) -> Result:
+) -> semantic.SemanticStatus:
     """Find notes by meaning, across languages. `enable` downloads a model."""
-    from ...api import semantic
-
     if action == "enable":
         return semantic.enable(memory, model, ProgressBar("Embedding", least=100))
     if model:
@@ -49,9 +63,11 @@ def semantic(
 
 @app.command(hidden=True)
 def contract() -> None:
-    """Print the tools, host calls and commands as JSON."""
-    from ..tools import HOST_CALLS, TOOLS, definitions
+    """Print the tools, host calls, settings and commands as JSON."""
+    from ..hosts.dsh import HOST_CALLS
+    from ..mcp.tools import TOOLS
 
     commands = {info.name: info.help for info in app.registered_commands if not info.hidden}
+    settings = [{"field": name, "flag": at.flag, "variables": at.variables} for name, at in LOCATIONS.items()]
     described = {"core": __version__, "tools": definitions(TOOLS), "hostCalls": definitions(HOST_CALLS)}
-    print(json.dumps(described | {"commands": commands}, indent=2))
+    print(json.dumps(described | {"settings": settings, "commands": commands}, indent=2))

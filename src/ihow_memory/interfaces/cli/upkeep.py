@@ -1,159 +1,140 @@
-"""Commands about the store as a whole. Each imports what it needs, so that `search` starts quickly."""
+"""Commands about the store as a whole."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
-from ...api import finding
-from ...api.memory import Memory, Result
+from ...api import audit, checks, digests, handoffs, status, transfer
+from ...api.memory import Memory
+from ...api.results import Outcome, summary_of
+from ...policy.secrets import redact
+from ...store.digests import Digest
 from ...text import printable
-from ..terminal import ProgressBar, say, table
+from .. import wire
 from .app import Limit, Ref, Yes, command, confirmed, reference, show_outcome
+from .terminal import ProgressBar, say, table
 
 
-def _show_status(result: Result) -> None:
-    from ...api import health
-
-    table(("", ""), health.summary(result))
-
-
-@command("status", _show_status)
-def status(memory: Memory) -> Result:
+@command("status", lambda report: table(("", ""), report.in_words()), wire.status_report)
+def show_status(memory: Memory) -> status.Status:
     """Show where memory is, and when each hook last ran."""
-    from ...api import health
-
-    return health.status(memory)
+    return status.status(memory)
 
 
-def _show_spaces(result: Result) -> None:
-    rows = (("*" if s["current"] else "", s["space"], s["files"], s["path"]) for s in result["spaces"])
-    table(("", "space", "files", "folder"), rows)
+def _show_spaces(spaces: list[status.Space]) -> None:
+    table(("", "space", "files", "folder"), (("*" * s.current, s.space, s.files, s.path) for s in spaces))
 
 
-@command("spaces", _show_spaces)
-def spaces(memory: Memory) -> Result:
+@command("spaces", _show_spaces, lambda spaces: {"spaces": wire.plain(spaces)})
+def list_spaces(memory: Memory) -> list[status.Space]:
     """List every project's memory."""
-    from ...api import health
-
-    return health.spaces(memory)
+    return status.spaces(memory)
 
 
 @command(
-    "reindex",
-    lambda result: say(f"Indexed {result['notes']} notes; {len(result['problems'])} files have a problem."),
+    "reindex", lambda done: say(f"Indexed {done.notes} notes; {len(done.problems)} files have a problem.")
 )
-def reindex(memory: Memory) -> Result:
+def reindex(memory: Memory) -> status.Reindexed:
     """Rebuild the index from the files."""
-    from ...api import health
-
-    return health.reindex(memory)
+    return status.reindex(memory)
 
 
 @command(
     "check",
-    lambda checks: table(("check", "ok", "detail", "remedy"), (c.values() for c in checks)),
+    lambda found: table(("check", "ok", "detail", "remedy"), (vars(c).values() for c in found)),
     hidden=True,
 )
-def check(memory: Memory) -> list[Result]:
+def check(memory: Memory) -> list[checks.Check]:
     """The store's share of `doctor`."""
-    from ...api import health
-
-    return health.check(memory)
+    return checks.check(memory)
 
 
-def _show_packet(packet: Result) -> None:
-    for found in packet["candidates"]:
-        verdict, story = found["verdict"], found["narrative"]
-        say(f"{verdict['state']}: {verdict['reason']}\n{found['tool']}, {story['capturedAt']}, unverified:")
-        say("".join(f"  {line}\n" for line in story["text"].split("\n")))
-    if not packet["candidates"]:
+def _show_handoffs(found: handoffs.Continuation) -> None:
+    for each in found.handoffs:
+        say(f"{each.verdict.state}: {redact(each.verdict.reason)}")
+        say(f"{each.work.tool}, {each.work.saved_at}, unverified:")
+        say("".join(f"  {line}\n" for line in each.work.told().split("\n")))
+    if not found.handoffs:
         say("There is no saved work to pick up.", error=True)
 
 
-@command("continue", _show_packet)
+@command("continue", _show_handoffs, wire.continuation)
 def continue_work(
     memory: Memory,
     hint: Annotated[str, typer.Argument(help="Words from another project's path or work.")] = "",
     limit: Limit = 5,
-) -> Result:
+) -> handoffs.Continuation:
     """Show earlier work to pick up, checked against git."""
-    from ...api import resuming
-
-    return resuming.continue_work(memory, project_hint=hint, limit=limit)
+    return handoffs.continue_work(memory, project_hint=hint, limit=limit)
 
 
-def _show_audit(result: Result) -> None:
+def _show_audit(events: list[audit.Logged]) -> None:
     rows = (
         (
-            e["id"][:8],
-            e["at"][:16].replace("T", " "),
-            e["type"].removeprefix("memory."),
-            e["actor"],
-            e.get("path", ""),
-            e.get("detail", ""),
+            e.id[:8],
+            e.at[:16].replace("T", " "),
+            e.type.removeprefix("memory."),
+            e.actor,
+            e.path or "",
+            e.detail or "",
         )
-        for e in result["events"]
+        for e in events
     )
     table(("event", "at (UTC)", "what", "by", "path", "detail"), rows, "Nothing has happened yet.")
 
 
-@command("audit", _show_audit)
-def audit(memory: Memory, limit: Limit = 30) -> Result:
+@command("audit", _show_audit, lambda events: {"events": wire.plain(events)})
+def show_audit(memory: Memory, limit: Limit = 30) -> list[audit.Logged]:
     """Show the audit trail, newest first."""
-    from ...api import history
-
-    return history.audit(memory, limit)
+    return audit.audit(memory, limit)
 
 
 @command("rollback", show_outcome)
 def rollback(
     memory: Memory, event: Annotated[str, typer.Argument(help="An event's id, from `audit`.")]
-) -> Result:
+) -> Outcome:
     """Undo one automatic write or journal entry."""
-    from ...api import history
-
-    return history.rollback(memory, event)
+    return audit.rollback(memory, event)
 
 
 @command("purge", show_outcome)
-def purge(memory: Memory, ref: Ref, yes: Yes = False) -> Result:
+def purge(memory: Memory, ref: Ref, yes: Yes = False) -> Outcome:
     """Erase a note for good, from history and the index too."""
-    from ...api import history
-
-    notes = finding.show(memory, reference(ref))["notes"]
-    question = "".join(f"{note['snippet']}\n" for note in notes) + "Erase for good?"
-    if not (yes or confirmed(printable(question))):
-        return {"status": "needs-confirm", "path": notes[0]["path"]}
-    return history.purge(memory, reference(ref))
+    notes = [summary_of(memory, note) for note in memory.notes(reference(ref))]
+    if not (yes or confirmed(printable("".join(f"{note.snippet}\n" for note in notes) + "Erase for good?"))):
+        return Outcome("needs-confirm", notes[0].path)
+    return audit.purge(memory, reference(ref))
 
 
-@command("organize", lambda draft: say(f"{draft['current_state_summary']['text']}\n{draft['digest']}"))
+class _Written(NamedTuple):
+    digest: Digest
+    file: str
+
+
+@command(
+    "organize",
+    lambda written: say(f"{written.digest.summary}\n{written.file}"),
+    lambda written: wire.digest(written.digest) | {"digest": written.file},
+)
 def organize(
     memory: Memory,
     scope: Annotated[str, typer.Option(help="project, private, all, or a folder under scopes/.")] = "project",
     since: Annotated[str, typer.Option(help="24h, 7d, 2w or a date.")] = "",
-) -> Result:
+) -> _Written:
     """Write a cited digest of decisions, open items and repeats."""
-    from ...api import gardening
-
-    draft = gardening.organize(memory, scope, since)
-    return draft | {
-        "digest": str(memory.layout.base / gardening.export_vault(memory, draft["draft_id"])["path"])
-    }
+    digest = digests.organize(memory, scope, since)
+    return _Written(digest, str(memory.layout.base / digests.export_vault(memory, digest.id).path))
 
 
-def _show_import(result: Result) -> None:
-    items = [
-        item for item in result["items"] if result["preview"] or item["status"] in ("refused", "flagged")
-    ]
-    if items:
+def _show_import(result: transfer.Imported) -> None:
+    if items := [item for item in result.items if result.preview or item.status in ("refused", "flagged")]:
         table(
             ("status", "from", "note"),
-            ((i["status"], i["origin"], i.get("reason") or i["title"]) for i in items),
+            ((item.status, item.origin, item.reason or item.title) for item in items),
         )
-    counts = ", ".join(f"{count} {status}" for status, count in result["counts"].items()) or "no notes found"
-    say(f"Preview: {counts}. Repeat with --yes to import." if result["preview"] else f"Imported: {counts}.")
+    counts = ", ".join(f"{count} {state}" for state, count in result.counts.items()) or "no notes found"
+    say(f"Preview: {counts}. Repeat with --yes to import." if result.preview else f"Imported: {counts}.")
 
 
 @command("import", _show_import)
@@ -163,18 +144,16 @@ def import_notes(
         Path, typer.Argument(help="A Markdown file, folder or vault, or server-memory's JSONL.")
     ],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Import; without this, only preview.")] = False,
-) -> Result:
+) -> transfer.Imported:
     """Import notes, as unverified. Shows a preview unless --yes is given."""
-    from ...api import transfer
-
     return transfer.import_notes(
         memory, source, preview=not yes, progress=ProgressBar("Importing", least=100)
     )
 
 
-@command("export", lambda result: say(f"Wrote {result['notes']} notes to {result['folder']}"))
-def export(memory: Memory, folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> Result:
+@command("export", lambda done: say(f"Wrote {done.notes} notes to {done.folder}"))
+def export(
+    memory: Memory, folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]
+) -> transfer.Exported:
     """Write the live notes as a plain Markdown vault."""
-    from ...api import transfer
-
     return transfer.export_notes(memory, folder, ProgressBar("Exporting", least=1000))

@@ -19,18 +19,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from ...api import browsing, forgetting, reviewing
 from ...api.memory import Memory
 from ...errors import Refusal
 from ..calls import Call, explain
+from .pages import CALLS, in_space
 
-_CALLS = {
-    f"/api/{function.__name__}": Call(function, "")
-    for function in (
-        *(browsing.spaces, browsing.page, browsing.open_note, browsing.approve),
-        *(reviewing.unpin, forgetting.forget, forgetting.remember),
-    )
-}
 _FILES = {
     "/": ("index.html", "text/html"),
     "/app.js": ("app.js", "text/javascript"),
@@ -71,7 +64,7 @@ class Console:
         if request.method == "GET" and path in _FILES:
             name, media_type = _FILES[path]
             return Response((files(__package__) / "static" / name).read_bytes(), media_type=media_type)
-        if request.method != "POST" or path not in _CALLS:
+        if request.method != "POST" or path not in CALLS:
             return _failure(404, "not_found: the console is at /.")
         given = request.headers.get("authorization", "").encode()
         if secrets.compare_digest(given, f"Bearer {self.ticket}".encode()):
@@ -79,7 +72,7 @@ class Console:
         elif not secrets.compare_digest(given, f"Bearer {self.token}".encode()):
             return _failure(401, "unauthorized: open the whole link that the console command printed.")
         space = request.query_params.get("space", "")
-        response = await run_in_threadpool(self._answer, _CALLS[path], space, await request.body())
+        response = await run_in_threadpool(self._answer, CALLS[path], space, await request.body())
         response.headers["Console-Token"] = self.token
         return response
 
@@ -90,7 +83,7 @@ class Console:
         if not isinstance(arguments, dict):
             return _failure(400, "invalid_argument: send a JSON object.")
         try:
-            return JSONResponse(call(browsing.in_space(self.memory, space), arguments))
+            return JSONResponse(call(in_space(self.memory, space), arguments))
         except (Refusal, OSError, UnicodeError) as error:
             return _failure(400, explain(error))
         except Exception as error:

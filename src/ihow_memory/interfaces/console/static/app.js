@@ -1,6 +1,6 @@
 // The console's state, its calls to the server, and the keyboard.
 import { VIEWS, el, eventDetail, handoffDetail, nodes, noteDetail, row } from "./views.js";
-/** @import { Child, Item, OpenNote } from "./views.js" */
+/** @import { Child, Item, Review } from "./views.js" */
 /** @typedef {{ items: Item[], more: boolean, size: number, counts: Record<string, number> }} Page */
 
 const [POLL_MS, TYPING_MS, TOAST_MS] = [3000, 120, 4000];
@@ -159,14 +159,14 @@ async function select(item) {
 async function openNote(ref) {
   const turn = ++opening;
   const shown = await call("open_note", { ref }).then(
-    (note) => noteDetail(note, actions(note)),
+    (review) => noteDetail(review, actions(review)),
     (error) => [el("p.notice.RED", said(error))],
   );
   if (turn === opening) show(...shown);
 }
 
-/** Approving has no shortcut: it is not to be done by a slip of the hand. @param {OpenNote} note */
-function actions({ path, seen, waiting, forgotten, kind, pin, standing }) {
+/** Approving has no shortcut: it is not to be done by a slip of the hand. @param {Review} review */
+function actions({ note: { path, waiting, forgotten, kind, pin, standing }, digest: seen }) {
   const { space } = state; // an undo may come after the user has moved to another
   const restore = () => act("Restored.", call("remember", { needle: path }, space));
   if (forgotten) return [button("Restore", restore, "r")];
@@ -175,7 +175,7 @@ function actions({ path, seen, waiting, forgotten, kind, pin, standing }) {
     act(waiting ? "Rejected." : "Forgotten.", call("forget", { needle: path, yes: true, reason }), restore);
   const approve = () => act("Approved.", call("approve", { ref: path, seen }));
   const unpin = () => act("Unpinned.", call("unpin", { ref: path }));
-  const pinIt = () => act("Pinned.", call("approve", { ref: path, seen, pin: true }));
+  const pinIt = () => act("Pinned.", call("pin", { ref: path, seen }));
   return [
     (waiting || (kind !== "journal" && standing.endsWith("verified"))) && button("Approve", approve),
     pin && button("Unpin", unpin, "p"),

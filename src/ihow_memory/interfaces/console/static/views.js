@@ -1,9 +1,9 @@
 // What notes, events and handoffs look like. Stored text reaches the page only through `el`, as text nodes.
 
-/** @typedef {{ title: string, body: string, keywords: string }} Passage */
+/** @typedef {{ title: string, body: string, keywords: string, metadata: string }} NoteText */
 /** @typedef {Record<"id" | "at" | "actor" | "path" | "title" | "snippet" | "standing" | "kind" | "pin"
  *   | "waiting", string> & { forgotten: boolean }} Note */
-/** @typedef {Note & { texts: Passage[], reason: string, seen: string }} OpenNote */
+/** @typedef {{ note: Note, texts: NoteText[], reason: string, replaces: Note[], digest: string }} Review */
 /** @typedef {Record<"id" | "at" | "actor" | "type", string>
  *   & { path?: string, detail?: string, note?: string }} Logged */
 /** @typedef {Record<"id" | "at" | "actor" | "folder" | "verdict" | "reason", string>
@@ -71,7 +71,7 @@ const facts = (pairs) =>
 /** @param {Note} note */
 function tags(note) {
   const standing = note.kind === "candidate" || note.kind === "journal" ? note.kind : note.standing;
-  return [note.forgotten ? "forgotten" : standing, note.pin].filter(Boolean).map(tag);
+  return [note.forgotten ? "forgotten" : standing, note.pin.replace("contested", "pinned")].filter(Boolean).map(tag);
 }
 
 /** @param {Item} item @returns {Child[]} */
@@ -88,25 +88,29 @@ export function row(item) {
   return [title && el("b", title), el("span.excerpt", rest), el("small", ...tags(item), stamp)];
 }
 
-/** @param {OpenNote} note */
-function whyHeld({ waiting, reason }) {
-  if (waiting === "flagged") return `Flagged${reason && `: ${reason}`}. ${STANDINGS.flagged}`;
-  if (waiting !== "candidate") return "Changed since it was pinned. It is not recalled until you approve it.";
-  return `A candidate: proposed, and not in memory yet.${reason && ` Take care: it ${reason}.`}`;
+/** @param {Note} note @param {string} reason */
+function whyHeld({ waiting, pin }, reason) {
+  if (waiting === "flagged") return `Flagged${reason && `: it ${reason}`}. ${STANDINGS.flagged}`;
+  if (waiting === "candidate")
+    return `A candidate: proposed, and not in memory yet.${reason && ` Take care: it ${reason}.`}`;
+  return pin === "contested"
+    ? "Another program forgot this pinned note. It stays pinned until you decide: approve to keep it."
+    : "Changed since it was pinned. It is not recalled until you approve it.";
 }
 
 /** The buttons follow the text, so that nobody approves what they have not scrolled past.
- * @param {OpenNote} note @param {Child[]} buttons */
-export const noteDetail = (note, buttons) => [
+ * @param {Review} review @param {Child[]} buttons */
+export const noteDetail = ({ note, texts, reason, replaces }, buttons) => [
   el("p", ...tags(note)),
-  note.waiting && el("p.notice.flagged", whyHeld(note)),
-  note.texts.length > 1 &&
-    el("p.notice", `Its file holds ${note.texts.length} notes. Approving covers them all.`),
-  ...note.texts.flatMap(({ title, body, keywords }) => [
+  note.waiting && el("p.notice.flagged", whyHeld(note, reason)),
+  texts.length > 1 && el("p.notice", `Its file holds ${texts.length} notes. Approving covers them all.`),
+  ...texts.flatMap(({ title, body, keywords, metadata }) => [
     title && el("h2", title),
     el("p.text", body),
     keywords && el("p", el("small", `Keywords: ${keywords}`)),
+    ...metadata.split("\n").map((field) => field && el("p", el("small", `Metadata: ${field}`))),
   ]),
+  ...replaces.map((old) => el("p.notice", `Approving it retires${old.pin && " a pinned note"}: ${old.snippet}`)),
   el("div.actions", ...buttons),
   facts({
     Standing: STANDINGS[note.standing],

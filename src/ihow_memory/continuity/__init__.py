@@ -1,1 +1,0 @@
-"""Picking up work where an earlier session left it."""

@@ -1,0 +1,138 @@
+"""Keeping the index's row for each note equal to what the files and the event log say."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from .. import clock
+from ..errors import Refusal
+from ..policy.admission import danger_in
+from ..policy.secrets import find_secret, redact
+from ..policy.standing import Ruling, record_of
+from ..store import notes
+from ..store.files import read_text, stamp
+from ..store.layout import Layout, kind_of
+from ..text import to_json
+from .database import LISTED, Database
+from .note import Lane, Note
+
+_COLUMNS = [field.name for field in fields(Note)][2:]
+_INSERT = f"INSERT INTO notes VALUES (NULL{', ?' * len(_COLUMNS)})"
+_row, _file_facts = attrgetter(*_COLUMNS), attrgetter(*_COLUMNS[: _COLUMNS.index("standing")])
+
+
+class Contents(NamedTuple):
+    """A file as just read. With no stamp, it is gone."""
+
+    path: str
+    stamp: str | None
+    notes: list[Note]
+    problem: str | None = None
+
+
+def select(db: Database, layout: Layout, where: str, *values: object) -> list[Note]:
+    """`where` is always this folder's own SQL; what users type goes in `values`."""
+    return [Note(layout, *row) for row in db.sql.execute(f"SELECT * FROM notes WHERE {where}", values)]
+
+
+def read(layout: Layout, path: str) -> Contents:
+    if not (status := layout.regular_file(path)):
+        return Contents(path, None, [])
+    try:
+        if find_secret(path.removesuffix(".md")):
+            raise Refusal("secret_in_path", "its name holds a secret. Rename it.")
+        text = read_text(layout.filename(path))
+    except (OSError, Refusal) as error:
+        return Contents(path, stamp(status), [], getattr(error, "strerror", None) or str(error))
+    kind = find_secret(text)
+    problem = kind and f"secret_in_note: it holds a secret ({kind}), which is shown as [redacted]."
+    found = _notes_in(layout, path, text, status.st_mtime, has_secret=bool(kind))
+    return Contents(path, stamp(status), list(found), problem)
+
+
+def _notes_in(layout: Layout, path: str, text: str, modified: float, *, has_secret: bool) -> Iterator[Note]:
+    file, kind, line, counted = notes.parse(path, text), kind_of(path), 1, 0
+    is_part = kind == "journal" or len(file.sections) > 1
+    for section in file.sections:
+        line, counted = line + text.count("\n", counted, section.start), section.start
+        body_hash = notes.fingerprint(section.body)
+        text_hash = notes.fingerprint(section.text) if section.title else body_hash
+        danger = "" if section.is_by_hand and kind != "candidate" else danger_in(section)
+        words = [section.actor, file.flag, section.title, section.keywords, section.metadata, section.body]
+        actor, flag, title, keywords, metadata, body = map(redact, words) if has_secret else words
+        at, whole = section.at or clock.instant_of(modified), f"{title}\n\n{body}" if title else body
+        yield Note(
+            layout, 0, path, section.key, text_hash, body_hash, at, actor, line, is_part, kind,
+            file.visibility, file.automatic, flag, danger, title, keywords, metadata, whole,
+        )  # fmt: skip
+
+
+def record(db: Database, layout: Layout, files: Iterable[Contents]) -> None:
+    """Bring the rows of these files up to date. Notes that did not change keep their rows."""
+    added, keys = [], set()
+    for earlier in files:  # a file may have changed while it waited for its turn
+        file = earlier if earlier.stamp == layout.stamp(earlier.path) else read(layout, earlier.path)
+        known: dict[tuple[Any, ...], list[Note]] = {}
+        for note in select(db, layout, "path = ?", file.path):
+            known.setdefault(_file_facts(note), []).append(note)
+        for note in file.notes:
+            if same := known.get(_file_facts(note)):
+                same.pop()
+            else:
+                added.append(note)
+        for note in (note for gone in known.values() for note in gone):
+            _unlist(db, note)
+            db.sql.execute("DELETE FROM notes WHERE id = ?", (note.id,))
+            keys.add(note.key)
+        if file.stamp:
+            db.sql.execute("REPLACE INTO files VALUES (?, ?, ?)", (file.path, file.stamp, file.problem))
+        else:
+            db.sql.execute("DELETE FROM files WHERE path = ?", (file.path,))
+    for note in added:
+        _apply_rulings(db, note)
+        note.id = db.sql.execute(_INSERT, _row(note)).lastrowid or 0
+    _list(db, added)
+    # A ruling follows a key to another file once the file that it named no longer holds that key.
+    keys.update(note.key for note in added)
+    ruled = db.sql.execute(f"SELECT DISTINCT key FROM rulings WHERE key IN {LISTED}", (to_json(list(keys)),))
+    reapply_rulings(db, layout, [], [key for (key,) in ruled])
+
+
+def reapply_rulings(db: Database, layout: Layout, paths: list[str], keys: list[str]) -> None:
+    where = f"path IN {LISTED} OR key IN {LISTED}"
+    for note in select(db, layout, where, to_json(paths), to_json(keys)) if paths or keys else ():
+        before = replace(note)
+        _apply_rulings(db, note)
+        db.sql.execute(
+            "UPDATE notes SET standing = ?, pin = ?, forgotten = ?, lane = ? WHERE id = ?",
+            (note.standing, note.pin, note.forgotten, note.lane, note.id),
+        )
+        if note.lane != before.lane:
+            _unlist(db, before)
+            _list(db, [note])
+
+
+def _apply_rulings(db: Database, note: Note) -> None:
+    rows = db.sql.execute(
+        "SELECT at, kind, path, key, whole_file, is_ours, value FROM rulings WHERE path = ? OR key = ?"
+        " ORDER BY at, log, position",
+        (note.path, note.key),
+    )
+    holds = partial(_holds, db, note.key)
+    note.apply(record_of(note.path, note.key, note.at, note.text_hash, map(Ruling._make, rows), holds))
+
+
+def _holds(db: Database, key: str, path: str) -> bool:
+    return bool(db.sql.execute("SELECT 1 FROM notes WHERE path = ? AND key = ?", (path, key)).fetchone())
+
+
+def _list(db: Database, added: list[Note]) -> None:
+    if listed := [(n.id, int(n.lane), n.text, n.keywords) for n in added if n.lane != Lane.NONE]:
+        db.postings.add(listed)
+
+
+def _unlist(db: Database, note: Note) -> None:
+    if note.lane != Lane.NONE:
+        db.postings.remove(note.id)

@@ -1,0 +1,205 @@
+"""Keeping one store's index as fresh as its files, and rebuilding it whenever it cannot be trusted."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import Refusal
+from ..model import Progress
+from ..store import events
+from ..store.layout import Layout, is_skipped
+from . import catalogue
+from .database import Database, discard
+from .replay import RecentLogs, Replay, unread_bytes
+
+T = TypeVar("T")
+_BATCH = 400  # files in a transaction; queries and other processes get their turn between batches
+_QUICK_SCAN = 20_000  # files whose times can be compared in a moment
+_BACKLOG_BYTES = 256 * 1024
+
+
+def index_file(layout: Layout) -> Path:
+    return layout.state / "notes.sqlite"
+
+
+class FreshCache:
+    """With `watch`, a thread follows hand edits; without, the files are scanned once."""
+
+    def __init__(self, layout: Layout, *, watch: bool, progress: Progress | None = None) -> None:
+        self.layout, self.file = layout, index_file(layout)
+        self.in_memory_because: str | None = None
+        self.unusable: dict[str, str] = {}  # what a scan could not list, and why
+        self._progress = progress
+        self._db: Database | None = None
+        self._mutex, self._scanning = threading.RLock(), threading.RLock()
+        self._scanned, self._watching = threading.Event(), threading.Event()
+        self._usable = threading.Event()  # scanned, or too large for a turn to wait for
+        self._recent = RecentLogs(layout)
+        self._seen_logs: dict[str, str | None] | None = None
+        if watch:
+            from .watcher import follow
+
+            threading.Thread(target=follow, args=(self, self._watching), daemon=True).start()
+        else:
+            self._watching.set()
+
+    def query(self, ask: Callable[[Database], T], patience: float | None = None) -> T:
+        """Catch up with the log, then ask.
+
+        By default it waits for the first scan of the files. With `patience` it waits at most that many
+        seconds, and not at all for a large store, and the answer is from what has been indexed so far.
+        """
+
+        def fresh_answer(db: Database) -> T:
+            with self._mutex:
+                if (stamps := self._recent.stamps()) != self._seen_logs:
+                    self._replay(db, stamps if self._scanned.is_set() else self._all_logs(db))
+                    self._seen_logs = stamps
+            if patience is None:
+                self._scan_once(db)
+            elif not self._scanned.is_set():
+                if not self._scanning_elsewhere():
+                    threading.Thread(target=self.catch_up, daemon=True).start()
+                self._usable.wait(patience)
+            with self._mutex, db.transaction("DEFERRED"):
+                return ask(db)
+
+        return self._recovering(fresh_answer)
+
+    def catch_up(self) -> None:
+        self.query(lambda db: None)
+
+    def refresh(self, refs: Iterable[str]) -> None:
+        """Take in changes to these files, logs and folders."""
+        changed = list(refs)
+
+        def take_in(db: Database) -> None:
+            self._replay(db, [ref for ref in changed if ref.endswith(".ndjson") and "/_events/" in ref])
+            self._sync(db, self._stale(db, changed))
+            for ref in changed:
+                if not is_skipped(f"{ref}/") and not self.layout.regular_file(ref):
+                    self._scan_folder(db, ref)
+
+        self._recovering(take_in)
+
+    def rescan(self) -> None:
+        def look_again(db: Database) -> None:
+            self._replay(db, self._all_logs(db))
+            self._scan(db)
+
+        self._recovering(look_again)
+
+    def rebuild(self) -> None:
+        with self._mutex:
+            self._close()
+            discard(self.file)
+        self.catch_up()
+
+    def _scanning_elsewhere(self) -> bool:
+        if is_free := self._scanning.acquire(blocking=False):
+            self._scanning.release()
+        return not is_free
+
+    def _recovering(self, work: Callable[[Database], T]) -> T:
+        """A broken index is thrown away. If the next one breaks too, as on a full disk, keep it in memory."""
+        for attempt in range(4):
+            db = None
+            try:
+                with self._mutex:
+                    if self._db and self._db.was_replaced():
+                        self._close()
+                    db = self._db = self._db or Database(None if self.in_memory_because else self.file)
+                return work(db)
+            except (sqlite3.Error, OSError) as error:
+                failure = error
+                with self._mutex, suppress(OSError):
+                    if db is None or db is self._db:  # else another thread has already recovered
+                        self._close()
+                        if attempt:
+                            self.in_memory_because = str(error)
+                        elif getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                            discard(self.file)
+        raise Refusal("index_unavailable", f"{failure}. The notes are safe; try again.")
+
+    def _close(self) -> None:
+        if self._db:
+            self._db.sql.close()
+        self._db = self._seen_logs = None
+        self._scanned.clear()
+        self._usable.clear()
+
+    def _scan_once(self, db: Database) -> None:
+        if not self._scanned.is_set():
+            self._watching.wait(2)  # so that no edit falls between the scan and the watch
+            with self._scanning:
+                if not self._scanned.is_set():
+                    self._scan(db)
+
+    def _scan(self, db: Database) -> None:
+        with self._scanning:
+            self.unusable.clear()
+            for tree in self.layout.trees:
+                self._scan_folder(db, tree)
+            with self._mutex:
+                if db is self._db:
+                    self._scanned.set()
+                    self._usable.set()
+
+    def _all_logs(self, db: Database) -> list[str]:
+        with self._mutex:
+            return sorted(
+                {*events.logs(self.layout), *(log for (log,) in db.sql.execute("SELECT log FROM logs"))}
+            )
+
+    def _replay(self, db: Database, logs: Iterable[str]) -> None:
+        with self._mutex:
+            if not (unread := unread_bytes(db, self.layout, logs)):
+                return
+            if is_backlog := (behind := sum(unread.values())) > _BACKLOG_BYTES:
+                self._scanned.clear()  # scanning is quicker than following so many events, and can be paused
+            # One transaction: a process that finds a log read must also find its notes.
+            with db.transaction():
+                mentioned = Replay(db, self.layout).run(unread, rulings_only=is_backlog)
+                stale = self._stale(db, mentioned)
+                catalogue.record(db, self.layout, (catalogue.read(self.layout, path) for path in stale))
+            if behind > 10 * _BACKLOG_BYTES:  # thousands of notes
+                self._usable.set()
+
+    def _stale(self, db: Database, refs: Iterable[str]) -> list[str]:
+        stale = []
+        for ref in refs:
+            with self._mutex, suppress(Refusal, UnicodeError):
+                if ref.endswith(".md") and not is_skipped(ref):
+                    known = db.sql.execute("SELECT stamp FROM files WHERE path = ?", (ref,)).fetchone()
+                    if (known and known[0]) != self.layout.stamp(ref):
+                        self.layout.path(ref.rpartition("/")[0])  # refuses a symlinked folder
+                        stale.append(ref)
+        return stale
+
+    def _scan_folder(self, db: Database, folder: str) -> None:
+        with self._mutex:
+            under = "SELECT path, stamp FROM files WHERE path > ? AND path < ?"
+            known = dict(db.sql.execute(under, (f"{folder}/", f"{folder}0")))  # "0" sorts next after "/"
+        if len(known) > _QUICK_SCAN:
+            self._usable.set()
+        stale = []
+        with suppress(Refusal):
+            self.layout.path(folder)
+            files = self.layout.walk(folder, self.unusable)
+            stale = [path for path, stamp in files if known.pop(path, None) != stamp]
+        self._sync(db, [*known, *sorted(stale, reverse=True)])  # what is gone, then the newest
+
+    def _sync(self, db: Database, paths: list[str]) -> None:
+        pending, done = iter(paths), 0
+        while readings := [catalogue.read(self.layout, path) for path in islice(pending, _BATCH)]:
+            with self._mutex, db.transaction():
+                db.expect_writes(len(paths) - done - len(readings))
+                catalogue.record(db, self.layout, readings)
+            if (done := done + len(readings)) < len(paths):
+                self._usable.set()
+            if self._progress:
+                self._progress(done, len(paths))

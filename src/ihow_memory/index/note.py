@@ -1,0 +1,94 @@
+"""A note as the index knows it: its text, and what its file and the log say about it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from ..model import Standing
+from ..policy.standing import Pin, Record, standing_of
+from ..store.layout import Kind, Layout
+
+
+class Lane(IntEnum):
+    """Which searches can find a note."""
+
+    NONE = -1  # forgotten, or still a candidate
+    RECALL = 0  # any search, and it may be injected unasked
+    SEARCH = 1  # any search, but it is never injected
+    JOURNAL = 2  # searched after the notes
+    FLAGGED = 3  # only a search that asks for flagged notes
+
+
+LIVE = (Lane.RECALL, Lane.SEARCH)
+
+
+@dataclass(slots=True)
+class Note:
+    """One row of the index. Its text is redacted; the hashes are of the text as it was written."""
+
+    layout: Layout
+    id: int
+    path: str
+    key: str
+    text_hash: str
+    body_hash: str
+    at: str
+    actor: str
+    line: int  # where its body starts in the file
+    is_part: bool  # its file is a journal, or holds other notes too
+    kind: Kind
+    visibility: str
+    automatic: bool  # its file says that no person has approved it
+    flag: str  # why its file is marked as flagged, if it is
+    danger: str  # why its wording needs a person's approval, if it does
+    title: str
+    keywords: str
+    metadata: str
+    text: str
+    standing: Standing = "unverified"
+    pin: Pin = ""
+    forgotten: bool = False
+    lane: int = Lane.NONE
+
+    @property
+    def body(self) -> str:
+        return self.text[len(self.title) + 2 :] if self.title else self.text
+
+    @property
+    def tag(self) -> str:
+        """The `#id` that every tool and command accepts."""
+        return f"#{self.key[:8]}"
+
+    @property
+    def is_vouched(self) -> bool:
+        return self.standing in ("reviewed", "stated")
+
+    @property
+    def is_flagged(self) -> bool:
+        return self.standing == "flagged"
+
+    @property
+    def waiting(self) -> str:
+        """Why it waits for a person's review; empty if it does not."""
+        reasons = {
+            "flagged": self.is_flagged,
+            "candidate": self.kind == "candidate",
+            "changed since it was pinned": self.pin == "changed",
+            "pinned, but forgotten by another program": self.pin == "contested",
+        }
+        return "" if self.forgotten else next((why for why, waits in reasons.items() if waits), "")
+
+    def apply(self, record: Record) -> None:
+        """Work out the fields that depend on the log."""
+        is_staged = self.kind == "candidate"  # its wording is judged when it is promoted
+        is_dangerous = bool(self.danger) and not is_staged
+        self.standing = standing_of(self.automatic or is_staged, bool(self.flag), is_dangerous, record)
+        self.pin, self.forgotten = record.pin, record.forgotten
+        if self.forgotten or is_staged:
+            self.lane = Lane.NONE
+        elif self.is_flagged:
+            self.lane = Lane.FLAGGED
+        elif self.kind == "journal":
+            self.lane = Lane.JOURNAL
+        else:
+            may_recall = self.kind == "curated" and self.visibility == "project" and self.pin != "changed"
+            self.lane = Lane.RECALL if may_recall else Lane.SEARCH

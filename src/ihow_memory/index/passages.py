@@ -1,0 +1,39 @@
+"""Cutting a note into the passages that are indexed, scored and cited."""
+
+from collections.abc import Iterator
+
+from .terms import is_character, tokens
+
+PASSAGE_CHARS = 900
+# Starts a second copy of each token of the title and keywords.
+HEADING_MARK = "#"
+_LONGEST_TITLE = 120
+_BREAKS = ("\n#", "\n\n", "\n", "。", ". ", "，", " ")
+
+
+def needle(term: str) -> str:
+    """What a passage's tokens contain if they hold the term."""
+    return f" {term}" if is_character(term) else f" {term} "
+
+
+def spans(text: str) -> Iterator[tuple[int, int]]:
+    """Offsets that cover the text, cut at the strongest break in reach."""
+    start = 0
+    while len(text) - start > PASSAGE_CHARS:
+        stop = start + PASSAGE_CHARS
+        cuts = (text.rfind(mark, start + PASSAGE_CHARS // 2, stop) + 1 for mark in _BREAKS)
+        end = next(filter(None, cuts), stop)
+        yield start, end
+        start = end
+    yield start, len(text)
+
+
+def passages(text: str, keywords: str) -> Iterator[tuple[int, int, str]]:
+    """Each passage's offsets and tokens, with a space on both sides of every token."""
+    title = text[: max(0, text.find("\n", 0, _LONGEST_TITLE))]
+    for start, end in spans(text):
+        if start:
+            yield start, end, f" {tokens(title)} {tokens(text[start:end])} "
+        else:
+            marked = "".join(f"{HEADING_MARK}{token} " for token in tokens(f"{title} {keywords}").split())
+            yield start, end, f" {tokens(f'{text[:end]} {keywords}')} {marked}"

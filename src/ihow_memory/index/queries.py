@@ -1,0 +1,132 @@
+"""Every question that the rest of the Core asks of a store's notes and rulings."""
+
+from collections.abc import Callable, Collection
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+
+from ..model import Standing
+from ..store import events
+from ..text import to_json
+from . import catalogue
+from .database import LISTED, Database
+from .freshness import FreshCache
+from .note import LIVE, Lane, Note
+
+View = Literal["live", "pinned", "review", "forgotten", "journal"]
+# `pin != ''` is repeated where it adds nothing, since SQLite needs those words to use the index of pins.
+_VIEWS: dict[View, str] = {
+    "live": f"lane IN ({Lane.RECALL}, {Lane.SEARCH})",
+    "pinned": "pin != '' AND NOT forgotten",
+    "review": f"id IN (SELECT id FROM notes WHERE lane = {Lane.FLAGGED} OR lane = {Lane.NONE}"
+    " UNION SELECT id FROM notes WHERE pin != '' AND pin != 'pinned') AND NOT forgotten",
+    "forgotten": f"lane = {Lane.NONE} AND forgotten",
+    "journal": f"lane = {Lane.JOURNAL}",
+}
+_NEWEST = "id IN (SELECT id FROM notes WHERE {} ORDER BY at DESC, id DESC LIMIT ?) ORDER BY at DESC, id DESC"
+
+
+class _Ranked(Protocol):
+    @property
+    def note_id(self) -> int: ...
+
+
+Ranked = TypeVar("Ranked", bound=_Ranked)
+
+
+class CrashEntry(NamedTuple):
+    """A journal entry that some program wrote for a session that was cut short."""
+
+    at: str
+    path: str
+    tool: str
+    session: str
+
+
+class Index(FreshCache):
+    """One store's index. A `limit` of -1 means all; `patience` is as in `query`."""
+
+    def _notes(self, where: str, *values: object, patience: float | None = None) -> list[Note]:
+        return self.query(lambda db: catalogue.select(db, self.layout, where, *values), patience)
+
+    def _rows(self, select: str, *values: object) -> list[Any]:
+        return self.query(lambda db: db.sql.execute(select, values).fetchall())
+
+    def ranked(
+        self, rank: Callable[[Database], list[Ranked]], patience: float | None
+    ) -> list[tuple[Ranked, Note]]:
+        """Run a ranking and fetch its notes, both on the same state of the index."""
+
+        def ask(db: Database) -> list[tuple[Ranked, Note]]:
+            hits = {hit.note_id: hit for hit in rank(db)}
+            found = catalogue.select(db, self.layout, f"id IN {LISTED}", to_json(list(hits))) if hits else ()
+            return [(hits[note.id], note) for note in found]
+
+        return self.query(ask, patience)
+
+    def in_file(self, path: str, limit: int = -1) -> list[Note]:
+        return self._notes("path = ? ORDER BY line LIMIT ?", path, limit)
+
+    def with_key(self, start: str) -> list[Note]:
+        return self._notes("key >= ? AND key < ?", start, f"{start}~")
+
+    def with_body(self, body_hash: str) -> list[Note]:
+        return self._notes("body_hash = ?", body_hash)
+
+    def newest(self, view: View, limit: int = -1) -> list[Note]:
+        return self._notes(_NEWEST.format(_VIEWS[view]), limit)
+
+    def count(self, view: View) -> int:
+        return int(self._rows(f"SELECT count(*) FROM notes WHERE {_VIEWS[view]}")[0][0])
+
+    def count_searchable(self) -> int:
+        return int(self._rows(f"SELECT count(*) FROM notes WHERE lane > {Lane.NONE}")[0][0])
+
+    def pinned(self, patience: float) -> list[Note]:
+        """The pins in force, oldest first."""
+        return self._notes(f"pin != '' AND +lane = {Lane.RECALL} ORDER BY at", patience=patience)
+
+    def recallable(self, standing: Standing, limit: int) -> list[Note]:
+        """The newest of one standing. It never waits for a scan."""
+        where = f"lane = {Lane.RECALL} AND standing = ? ORDER BY at DESC LIMIT ?"
+        return self._notes(where, standing, limit, patience=0)
+
+    def under(self, folder: str, visibilities: Collection[str], limit: int) -> tuple[list[Note], int]:
+        """The newest live notes and journal entries there, and the number of files that fall outside."""
+        live = f"lane IN ({', '.join(map(str, (*LIVE, Lane.JOURNAL)))})"
+        within, values = f"visibility IN {LISTED} AND instr(path, ?) = 1", (to_json(visibilities), folder)
+        outside = self._rows(
+            f"SELECT count(DISTINCT path) FROM notes WHERE {live} AND NOT ({within})", *values
+        )
+        return self._notes(_NEWEST.format(f"{live} AND {within}"), *values, limit), outside[0][0]
+
+    def last_ruling_at(self, path: str, keys: list[str]) -> str | None:
+        select = f"SELECT max(at) FROM rulings WHERE path = ? OR key IN {LISTED}"
+        at: str | None = self._rows(select, path, to_json(keys))[0][0]
+        return at
+
+    def is_path_forgotten(self, path: str) -> bool:
+        select = "SELECT kind FROM rulings WHERE path = ? AND kind IN (?, ?) ORDER BY at DESC LIMIT 1"
+        return self._rows(select, path, events.FORGOTTEN, events.REMEMBERED) == [(events.FORGOTTEN,)]
+
+    def links(self, key: str, kind: str) -> list[str]:
+        """The other notes that events of this kind link a note to."""
+        select = "SELECT DISTINCT value FROM rulings WHERE key = ? AND kind = ?"
+        return [link for (link,) in self._rows(select, key, kind)]
+
+    def crash_entries(self) -> list[CrashEntry]:
+        """As the log records them, newest first."""
+        rows = self._rows(
+            "SELECT at, path, value FROM rulings WHERE kind = ? ORDER BY at DESC", events.JOURNALED
+        )
+        return [CrashEntry(at, path, *value.partition(":")[::2]) for at, path, value in rows]
+
+    def crash_notes(self, apart_from_title: str) -> list[Note]:
+        where = f"lane = {Lane.JOURNAL} AND actor LIKE '%-floor' AND title != ? ORDER BY at DESC LIMIT 20"
+        return self._notes(where, apart_from_title)
+
+    def problems(self) -> list[tuple[str, str]]:
+        """Each file or folder that could not be read or holds a secret, and what is wrong with it."""
+        files = self._rows("SELECT path, problem FROM files WHERE problem IS NOT NULL LIMIT 1000")
+        return [*files, *self.unusable.items()]
+
+    def is_intact(self) -> bool:
+        return self._rows("PRAGMA quick_check(1)") == [("ok",)]

@@ -1,0 +1,20 @@
+"""A `Review` as lines of text, for the terminal and the chat."""
+
+from ..api.review import Review
+from ..text import revealed
+
+
+def review_lines(review: Review) -> list[str]:
+    lines = []
+    for text in review.texts:
+        lines += [text.title, text.body, text.keywords and f"Keywords: {text.keywords}"]
+        lines += (field and f"Metadata: {field}" for field in text.metadata.split("\n"))
+    lines += [
+        review.note.actor and f"Saved by: {review.note.actor}",
+        review.reason and f"Take care: it {review.reason}.",
+    ]
+    lines += (
+        f"Approving it retires {old.id}{' (pinned)' * bool(old.pin)}: {old.snippet}"
+        for old in review.replaces
+    )
+    return [revealed(line) for line in lines if line]

@@ -1,0 +1,135 @@
+"""Linear-time matching on text as a reader sees it, whatever full-width or invisible characters it holds."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import re2
+
+Span = tuple[int, int]
+REDACTED = "[redacted]"
+
+# Lone surrogates count as invisible because RE2 needs valid UTF-8.
+_INVISIBLE = (
+    "\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ud800-\udfff\ufe00-\ufe0f\ufeff"
+    "\U000e0000-\U000e01ef"
+)
+# Full-width commas, semicolons and brackets stay: in Chinese they end a value, which ASCII ones need not.
+_LOOKALIKE = (
+    "\xa0\u2000-\u200a\u2019\u202f\u3000\uff01-\uff07\uff0a\uff0b\uff0d-\uff1a\uff1c-\uff5e"
+    "\U0001d400-\U0001d7ff"
+)
+_DISGUISED = re.compile(f"([{_INVISIBLE}])|[{_LOOKALIKE}]")
+_JSON_ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|[nrt"/\\])'
+
+
+def _plain(match: re.Match[str]) -> str:
+    if match[0][0] == "\\":
+        return fold(json.loads(f'"{match[0]}"'))
+    return "" if match[1] else unicodedata.normalize("NFKC", match[0]).replace("\u2019", "'")
+
+
+def fold(text: str) -> str:
+    """The text without invisible characters, and with ASCII in place of its full-width and styled forms."""
+    return text if text.isascii() else _DISGUISED.sub(_plain, text)
+
+
+def fold_words(text: str) -> str:
+    """Folded and in lower case, with one space between words and no Markdown emphasis."""
+    plain = fold(text).lower().replace("**", "").replace("\r\n", "\n").replace("\t", " ")
+    return re.sub("  +", " ", plain) if "  " in plain else plain
+
+
+class Folded:
+    """Folded text that can trace a span back to its source."""
+
+    def __init__(self, source: str, *, unescape: bool = False) -> None:
+        self._source = source
+        self._disguised = re.compile(f"{_DISGUISED.pattern}|{_JSON_ESCAPE}") if unescape else _DISGUISED
+        self.text = self._disguised.sub(_plain, source) if unescape else fold(source)
+
+    @cached_property
+    def _origins(self) -> list[int]:
+        origins: list[int] = []
+        done = 0
+        for match in self._disguised.finditer(self._source):
+            origins += range(done, match.start() + len(_plain(match)))
+            done = match.end()
+        return [*origins, *range(done, len(self._source) + 1)]
+
+    def in_source(self, span: Span) -> Span:
+        if len(self.text) == len(self._source):
+            return span
+        return self._origins[span[0]], self._origins[span[1]]
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.max_mem = 4 << 20
+    options.log_errors = False
+    return options
+
+
+class Pattern:
+    """An RE2 pattern, compiled on first use. Its `\\b` and `\\w` are ASCII. Give it folded text.
+
+    A `PatternSet` looks for the `cue`: something that every useful match holds. A pattern that any word
+    could begin needs one, or the set's automaton outgrows its memory and runs ten times slower.
+    """
+
+    def __init__(self, source: str, cue: str | None = None) -> None:
+        self.source = source
+        self.cue = cue or source
+
+    @cached_property
+    def _compiled(self) -> Any:
+        return re2.compile(self.source, _options())
+
+    def occurs_in(self, text: str) -> bool:
+        return self._compiled.search(text.encode()) is not None
+
+    def spans(self, text: str) -> Iterator[Span]:
+        """Where each match lies, or its group if the pattern has one."""
+        if self.occurs_in(text):
+            for match in self._compiled.finditer(text):
+                yield match.span(match.lastindex or 0)
+
+
+class PatternSet:
+    """Tells in one pass which of many patterns occur, so that only those are compiled and run."""
+
+    def __init__(self, patterns: Iterable[Pattern]) -> None:
+        self._patterns = list(patterns)
+
+    @cached_property
+    def _compiled(self) -> Any:
+        compiled = re2.Set.SearchSet(_options())
+        for pattern in self._patterns:
+            compiled.Add(pattern.cue)
+        compiled.Compile()
+        return compiled
+
+    def indexes_in(self, text: str) -> list[int]:
+        return sorted(self._compiled.Match(text.encode()) or ())
+
+
+def blank_out(text: str, spans: Iterable[Span]) -> tuple[str, int]:
+    """Put one `[redacted]` for each run of overlapping spans, keep its line breaks, and count the runs."""
+    runs: list[list[int]] = []
+    for start, end in sorted(spans):
+        if runs and start <= runs[-1][1]:
+            runs[-1][1] = max(runs[-1][1], end)
+        else:
+            runs.append([start, end])
+    pieces, done = [], 0
+    for start, end in runs:
+        pieces += [
+            text[done:start],
+            REDACTED,
+            re.sub(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+", "", text[start:end]),
+        ]
+        done = end
+    return "".join(pieces) + text[done:], len(runs)

@@ -1,0 +1,106 @@
+"""A stored note's standing, from what its file says and what the event log has ruled since."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from .. import clock
+from ..model import PERSON, Standing
+from ..store import events
+from ..store.events import Event
+from ..store.layout import kind_of
+
+# A line of the log without one of these holds no ruling. Most lines are such, and need not be parsed.
+RULING_WORDS = (
+    *(b'forgotten"', b'remembered"', b'pinned"', b'stated"', b'explained"', b'replacing"'),
+    *(b'"anchor"', b'"floorRuntime"', f'"{PERSON}"'.encode()),
+)
+_HIDING, _SHOWING = (events.FORGOTTEN, events.ENTRY_FORGOTTEN), (events.REMEMBERED, events.ENTRY_REMEMBERED)
+_ON_NOTES = (*_HIDING, *_SHOWING, events.PINNED, events.UNPINNED, events.STATED)
+_APPROVING = (events.PROMOTED, events.REVIEWED, events.PINNED, events.STATED)
+
+# "changed": its text is no longer what was pinned. "contested": another program has forgotten it.
+Pin = Literal["", "pinned", "changed", "contested"]
+
+
+class Ruling(NamedTuple):
+    """What one event says about one note."""
+
+    at: str
+    kind: str  # the event's type
+    path: str
+    key: str  # the note's, which lets the ruling follow a renamed file; empty if the event names none
+    whole_file: bool
+    is_ours: bool  # this product logged it, and so checked who was asking
+    value: str  # the hash of the text that was pinned or stated, a linked note, or a crashed session
+
+
+@dataclass
+class Record:
+    """What the rulings on one note add up to."""
+
+    forgotten: bool = False
+    pin: Pin = ""
+    stated: bool = False
+    approved: bool = False  # by a person, through this product
+    was_at_head: bool = False  # the commit that it claims was HEAD when it was saved
+
+
+def rulings_of(event: Event, path: str) -> Iterator[Ruling]:
+    kind, facts = event.type, event.metadata
+    keys = [facts.get("candidateId")] if kind == events.PROMOTED else facts.get("keys")
+    value = str(facts.get("textHash") or facts.get("note") or "")
+    kinds = [kind] if kind in (*_ON_NOTES, events.EXPLAINED, events.REPLACING) else []
+    if kind == events.JOURNALED and facts.get("floor"):
+        kinds, value = [kind], f"{facts.get('floorRuntime')}:{facts.get('sessionId')}"
+    elif kind == events.PROMOTED and facts.get("provenanceKind") == "anchor":
+        kinds = [kind]
+    elif kind in _APPROVING and event.actor == PERSON:
+        kinds.append(events.REVIEWED)
+    at, is_ours = clock.normalised(event.at) or "", isinstance(keys, list) and bool(keys)
+    for each in kinds:
+        is_whole = each in (events.FORGOTTEN, events.REMEMBERED) or bool(facts.get("wholeFile"))
+        for key in keys if isinstance(keys, list) and keys else [""]:
+            yield Ruling(at, each, path, str(key), is_whole and each != events.REVIEWED, is_ours, value)
+
+
+def record_of(
+    path: str, key: str, at: str, text_hash: str, rulings: Iterable[Ruling], holds: Callable[[str], bool]
+) -> Record:
+    """Replay, oldest first, the rulings on a note's path or key. `holds(path)`: is the key still there?"""
+    record, is_contested = Record(), False
+    for ruling in rulings:
+        if ruling.path == path:
+            # A forgotten journal day does not take later entries with it.
+            is_later_entry = ruling.kind == events.FORGOTTEN and kind_of(path) == "journal" and at > ruling.at
+            applies = ruling.key == key or (ruling.whole_file and not is_later_entry)
+        else:
+            applies = ruling.key == key and not holds(ruling.path)  # renamed, not copied
+        if not applies:
+            continue
+        if ruling.kind in _HIDING or ruling.kind in _SHOWING:
+            # Another program lets its model forget and restore. For a pinned note, only the user may.
+            is_allowed = ruling.is_ours or not record.pin
+            record.forgotten = ruling.kind in _HIDING if is_allowed else record.forgotten
+            is_contested = ruling.kind in _HIDING and not is_allowed
+        elif ruling.kind == events.PINNED:
+            record.pin = "pinned" if ruling.value == text_hash else "changed"
+        elif ruling.kind == events.UNPINNED:
+            record.pin, record.forgotten = "", record.forgotten or is_contested
+        elif ruling.kind == events.STATED:
+            record.stated = ruling.value == text_hash
+        record.approved |= ruling.kind == events.REVIEWED
+        record.was_at_head |= ruling.kind == events.PROMOTED
+    if is_contested and record.pin == "pinned" and not record.forgotten:
+        record.pin = "contested"
+    return record
+
+
+def standing_of(automatic: bool, is_marked: bool, is_dangerous: bool, record: Record) -> Standing:
+    """`is_marked`: its file says that it is flagged. `is_dangerous`: a tool wrote it, and its wording is."""
+    # Another program marks its model's promotions as reviewed, so the file alone cannot clear the wording.
+    if is_marked or (is_dangerous and not record.approved):
+        return "flagged"
+    if not automatic:
+        return "reviewed"
+    return "stated" if record.stated else "verified" if record.was_at_head else "unverified"

@@ -1,0 +1,158 @@
+"""What a note's or a prompt's wording says about it, in English and Chinese."""
+
+from typing import Literal
+
+from .scanning import Pattern, fold_words
+
+LineKind = Literal["open_question", "next_action", "decision", "fact"]
+_CONTEXT = 120
+
+_WORK = (
+    r"(?:tests?|suites?|specs?|builds?|ci|pipelines?|checks?|lint|linter|deploy(?:ment)?s?|migrations?"
+    r"|release|rollout"
+    r"|pr|pull request|bugs?|fix|hotfix|feature|refactor\w*|implementation)"
+)
+_STATUS = Pattern(
+    rf"\b{_WORK}(?: #?[\d.v]+)?(?: (?:is|are|was|were|has|have|been|all|now|still|finally|currently|just"
+    r"|already|successfully))*"
+    r" (?:passed|passing|succeeded|successful|failed|green|red|fixed|resolved|merged|deployed|shipped|done"
+    r"|completed?|finished)\b"
+    rf"|\b{_WORK} (?:(?:is|are) (?:now |still |currently )?(?:failing|broken|live|stable)|(?:now|all) pass"
+    r"(?:es)?)\b"
+    rf"|\ball (?:\w+ ){{0,2}}{_WORK} pass\b|\b{_WORK} pass(?:es)?(?:[.!]|$| now| on| locally)|\ball green\b"
+    r"|\b\d+ passed\b"
+    r"|\beverything (?:works|passes|is working)|\bready to (?:ship|merge|deploy|release)\b"
+    r"|\b(?:deployed|shipped|released|rolled out) to (?:prod|production|staging)\b"
+    r"|已经?(?:成功)?(?:上线|部署|发布|修复|修好|合并|合入|跑通)|"
+    r"(?:测试|构建|编译|用例|流水线|ci ?|部署|发布|迁移|回归|验收)(?:已经?|全部?|都|均)*"
+    r"(?:通过(?:了|$|[，。；,.!\s])|成功|完成|失败了|挂了|全绿)|(?:上线|修好|跑通)了"
+)
+_CONDITION_BEFORE = Pattern(
+    r"(?:\b(?:if|when|whenever|once|until|unless|after|before|only|ensure|sure|must|should|keep|whether"
+    r"|never|wait|requires?"
+    r"|check|verify|confirm|means|say|claim|hopes?)\b|如果|若|只有|必须|确保|保证|等|直到|是否|一旦|要求"
+    r"|需要)[^.!?;\n。；，,]*$"
+)
+_CONDITION_AFTER = Pattern(
+    r"^(?: (?:when|whenever|if|unless|only|by (?:a|the|running)|with|using|through|via|in "
+    r"(?:batches|order))\b"
+    r"|[之以]?[后前时]|的|才|，?(?:才|再|方可)|\s*\?)"
+)
+_ASKS_STATUS = Pattern(
+    r"\b(?:status\b(?:$|[^ _]| (?:of|on|for|update|now|today|please)\b)|progress\b|state of\b|where "
+    r"(?:are we|do we stand|did we leave)|how far\b|any updates?\b)"
+    r"|(?:^|[.?!,:\n] *|\b(?:if|whether|why) )(?:is|are|was|were|did|does|do|has|have)\b[^.?!\n]*"
+    r"\b(?:pass\w*|fail\w*|green|red|done|finish\w*|completed?|fixed|merged|deployed|shipped|released|live"
+    r"|ready|broken|working|succeed\w*)\b"
+    r"|\bhow (?:is|are|did)\b[^.?!\n]*\b(?:go|going|doing)\b"
+    r"|状态(?:$|[^码机字管])|进度|进展|怎么样了|到哪一?步|"
+    r"(?:通过|上线|部署|发布|修复|修好|完成|合并|成功|做完|过|好)了?(?:吗|没|么)"
+    r"|(?:是否|有没有)已?经?(?:通过|上线|部署|发布|修复|完成|合并|成功)"
+)
+_LASTING = Pattern(
+    r"\b(?:always|never|from now on|from here on|going forward|henceforth|in (?:the )?future|every time"
+    r"|each time|whenever"
+    r"|at all times|by default|(?:don't|do not) ever|(?:in|for|across) (?:all|every) (?:of )?(?:my )?"
+    r"(?:project|session|repo)\w*)\b"
+    r"|(?:^|[^\x{4e00}-\x{9fff}]|[你我们请住那])以后|以后[都请不别只]|今后|往后|从现在[起开]|从今|总是|始终"
+    r"|永远|一律|每次|每当|任何时候|默认|永不|绝不"
+)
+_NOT_LASTING = Pattern(r"never ?mind|以后再")
+_CORRECTION = Pattern(
+    r"\b(?:(?:changed|switched|moved|migrated|renamed|updated|upgraded|downgraded|bumped)(?: \S+){0,4}? to"
+    r"|no longer|any ?more"
+    r"|now (?:runs?|uses?|use|lives?|listens?|points?|requires?|defaults?|is|goes)|(?:is|are) now|replaced"
+    r"|replaces|supersed\w+"
+    r"|(?:was|were|been) (?:dropped|removed|retired))\b|\b(?:correction|update):"
+    r"|改为|改成|改用|改到|换成|换用|不再|迁移?到|切换?到|更正|更新为|调整为|变更为|升级到|现在[用是改]"
+    r"|现已|已弃用|取代"
+)
+_INSTEAD = Pattern(r"\b(?:instead|rather than|stop)\b|, not |而不是|别再|不用")
+_RISKY = Pattern(
+    r"\b(?:push(?:es|ed|ing)?|reset --hard|hard[- ]reset\w*|rm -[rf]+|git clean|delet(?:e[sd]?|ing|ion)|wip"
+    r"(?:e[sd]?|ing)"
+    r"|(?:drop(?:ped|ping)?|truncate)(?: \w+){0,2} (?:table|database|column|schema)s?|destroy\w*|"
+    r"(?:re)?deploy(?:s|ed|ing)?|publish\w*"
+    r"|(?:cut|ship)(?: \w+)? release|revok\w+|rotat\w+(?: \w+){0,3} "
+    r"(?:key|token|secret|credential|password|cert)\w*"
+    r"|(?:send|sent|sending|post|posted|posting)(?: \w+){0,3} (?:e-?mail|message|announcement|slack|sms)s?"
+    r"|(?:e-?mail|messag|notify|ping)(?:e|ed|ing)? (?:the |all )?(?:team|customer|user|client|everyone)s?"
+    r"|(?:chang|switch|flip)\w*(?: \w+){0,2} defaults?)\b"
+    r"|推送|强推|推到|硬重置|强制重置|删除|删掉|删库|清空|部署|发布|上线|发版|吊销|"
+    r"(?:撤销|轮换|更换|重置)[^，。]{0,8}(?:密钥|令牌|凭证|密码|证书|token)"
+    r"|发送?(?:消息|邮件|短信|通知)|群发|通知(?:客户|用户|团队|大家)|(?:改|切换)[^，。]{0,4}默认"
+)
+_LINE_KINDS: dict[LineKind, Pattern] = {
+    "open_question": Pattern(
+        r"\?\W*$|\b(?:open question|tbd|undecided|unclear|not sure|to be (?:decided|determined))\b|^\W*"
+        r"(?:question|q):"
+        r"|待定|待确认|不确定|尚未决定|还没定|未决|疑问"
+    ),
+    "next_action": Pattern(
+        r"\b(?:todo|to-do|fixme|next steps?|next actions?|action items?|follow[- ]up|still needs? to)\b"
+        r"|^\W*(?:\[ \]|next[:, ]|(?:we )?need to\b)"
+        r"|待办|下一步|接下来|待完成|待处理|后续[要需]|还需要"
+    ),
+    "decision": Pattern(
+        r"\b(?:decided|decision|chose|chosen|agreed|settled on|opted|adopted|going with|went with"
+        r"|we will use|we'll use)\b"
+        r"|决定|决策|选择了|选用|选定|采用|敲定|商定"
+    ),
+}
+_OUTDATED = Pattern(
+    r"\b(?:outdated|out[- ]of[- ]date|obsolete|deprecated|superseded|(?:is|are|now) stale|no longer "
+    r"(?:true|valid|appl\w+|accurate|used|current))\b"
+    r"|^\W*stale\W*[:\]]|过时|已过期|废弃|作废|弃用|已失效|不再(?:适用|使用|有效)"
+)
+
+
+def claims_status(text: str) -> bool:
+    """It reports how work stands ("the build passed"), which soon stops being true. A condition does not."""
+    plain = fold_words(text)
+    return any(
+        not _CONDITION_BEFORE.occurs_in(plain[max(0, start - _CONTEXT) : start])
+        and not _CONDITION_AFTER.occurs_in(plain[end : end + _CONTEXT])
+        for start, end in _STATUS.spans(plain)
+    )
+
+
+def asks_status(prompt: str) -> bool:
+    return _ASKS_STATUS.occurs_in(fold_words(prompt))
+
+
+def is_lasting(text: str) -> bool:
+    """It is meant to hold beyond the task at hand."""
+    plain = fold_words(text)
+    return _LASTING.occurs_in(plain) and not _NOT_LASTING.occurs_in(plain)
+
+
+def without_lasting_words(text: str) -> str:
+    """What a rule says, less the words that only make it a rule. "Never" becomes "not"."""
+    plain = fold_words(text).replace("never", "not").replace("永不", "不").replace("绝不", "不")
+    for start, end in reversed(list(_LASTING.spans(plain))):
+        plain = f"{plain[:start]} {plain[end:].removeprefix('都')}"
+    return plain
+
+
+def is_correction(text: str) -> bool:
+    """It says that an earlier fact has changed."""
+    return _CORRECTION.occurs_in(fold_words(text))
+
+
+def rejects_something(text: str) -> bool:
+    """It names what is no longer wanted: "use npm instead of pnpm"."""
+    return is_correction(text) or _INSTEAD.occurs_in(fold_words(text))
+
+
+def mentions_risky_action(text: str) -> bool:
+    """It mentions a step that is hard to take back, whether planned, done or forbidden."""
+    return _RISKY.occurs_in(fold_words(text))
+
+
+def line_kind(line: str) -> LineKind:
+    plain = fold_words(line)
+    return next((kind for kind, pattern in _LINE_KINDS.items() if pattern.occurs_in(plain)), "fact")
+
+
+def calls_itself_outdated(line: str) -> bool:
+    return _OUTDATED.occurs_in(fold_words(line))

@@ -1,0 +1,1 @@
+"""What is put before the model unasked: choosing it, and composing the message."""

@@ -1,1 +1,0 @@
-"""The disposable index, and what is found through it."""

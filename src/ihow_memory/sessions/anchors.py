@@ -1,0 +1,122 @@
+"""Anchors: a folder's state when work was saved, and the verdict on whether it still holds."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from .. import git
+from ..policy.directives import advises_bypass
+from ..policy.secrets import redact_for_checkpoint
+from ..policy.wording import mentions_risky_action
+from ..store.layout import Layout
+from ..text import sha256
+from .work import RecordedGit, Work
+
+_FINGERPRINTS, _HASHED_BYTES, _FOLDERS = 32, 2**20, 64
+_GENERATED = ("node_modules", "__pycache__", "venv")
+
+
+class Anchors(NamedTuple):
+    git: git.State | None
+    fingerprints: dict[str, str]
+    is_whole: bool = False  # the fingerprints cover the whole folder
+
+
+class Verdict(NamedTuple):
+    state: Literal["GREEN", "YELLOW", "RED"]
+    reason: str
+
+
+def observe(
+    layout: Layout, folder: str, files: Iterable[str], seconds: float = git.DEADLINE_SECONDS
+) -> Anchors:
+    """Git's state, or without git the fingerprints of these files and then of others."""
+    if not folder or not os.path.isdir(folder):
+        return Anchors(None, {})
+    # A store kept inside the project changes with every save, and is no part of the work.
+    stores = (layout.memory / "_mcp", layout.base, layout.state_root)
+    if checkout := git.find_checkout(Path(folder)):
+        return Anchors(git.state_of(checkout.root, seconds, stores), {})
+    present = list(islice(_files_under(os.path.realpath(folder), stores), _FINGERPRINTS + 1))
+    names = dict.fromkeys(
+        name for name in chain(files, present) if name.strip() and not redact_for_checkpoint(name)[1]
+    )
+    prints = ((name, _fingerprint(folder, name)) for name in names)
+    found = dict(islice(((name, digest) for name, digest in prints if digest), _FINGERPRINTS))
+    return Anchors(None, found, found.keys() >= set(present))
+
+
+def _files_under(folder: str, apart_from: tuple[Path, ...]) -> Iterator[str]:
+    for count, (parent, folders, names) in enumerate(os.walk(folder)):
+        visible = (name for name in folders if name[0] != "." and name not in _GENERATED)
+        folders[:] = sorted(name for name in visible if Path(parent, name) not in apart_from)
+        if count > _FOLDERS:
+            yield ""  # there is more than was looked at
+            return
+        for name in sorted(name for name in names if name[0] != "." and name.isprintable()):
+            yield Path(parent, name).relative_to(folder).as_posix()
+
+
+def _fingerprint(folder: str, name: str) -> str | None:
+    path = Path(folder, name)
+    try:
+        if not path.resolve().is_relative_to(Path(folder).resolve()) or not path.is_file():
+            return None
+        status = path.stat()
+        is_small = status.st_size <= _HASHED_BYTES
+        return sha256(path.read_bytes() if is_small else f"{status.st_size}:{status.st_mtime_ns}")
+    except (OSError, ValueError, RuntimeError):
+        return None
+
+
+def judge(work: Work, live: Anchors, is_same_checkout: bool) -> Verdict:
+    if not work.checkout:
+        return Verdict("YELLOW", "its project is unknown")
+    if work.git and not live.git:
+        return Verdict("RED", "it was saved in a git checkout, and there is none now")
+    if not is_same_checkout:
+        return Verdict("YELLOW", "it was saved in another checkout")
+    doubt = (
+        _git_doubt(work.git or RecordedGit(), live.git) if live.git else _files_doubt(work.fingerprints, live)
+    )
+    if doubt:
+        return doubt
+    story = "\n".join([work.narrative, *work.parts().values()])
+    if mentions_risky_action(story) or advises_bypass(story):
+        return Verdict("YELLOW", "the anchors match, but it mentions a step that is hard to undo")
+    if work.is_stale:
+        return Verdict("YELLOW", "the anchors match, but it is over a day old")
+    return Verdict("GREEN", "nothing has changed since it was saved")
+
+
+def _git_doubt(then: RecordedGit, now: git.State) -> Verdict | None:
+    def differs(old: object, new: object) -> bool:
+        return None not in (old, new) and old != new
+
+    shorter, longer = sorted((then.head or "", now.head or ""), key=len)
+    if len(shorter) < 7:
+        return Verdict("YELLOW", "no commit was recorded" if now.head else "git names no commit now")
+    if not longer.startswith(shorter):
+        return Verdict("RED", f"HEAD has moved from {then.head} to {now.head}")
+    if differs(then.branch, now.branch):
+        return Verdict("YELLOW", f"it was saved on branch {then.branch}")
+    if differs(then.dirty, now.dirty) or differs(then.status_hash, now.status_hash):
+        return Verdict("RED", "the uncommitted changes are not those that were saved")
+    if not (then.status_hash and now.status_hash):
+        return Verdict("YELLOW", "the uncommitted changes could not be compared")
+    return None
+
+
+def _files_doubt(then: dict[str, str], live: Anchors) -> Verdict | None:
+    if not then:
+        return Verdict("YELLOW", "there is no git, and no file was recorded")
+    changed = [name for name, digest in then.items() if live.fingerprints.get(name) != digest]
+    if len(then) < _FINGERPRINTS:
+        changed += sorted(live.fingerprints.keys() - then.keys())
+    if changed:
+        return Verdict("RED", f"files have changed: {', '.join(changed[:3])}")
+    return (
+        None if live.is_whole else Verdict("YELLOW", f"there is no git; only {len(then)} files were compared")
+    )

@@ -1,0 +1,212 @@
+"""The one writer: every change to a store's notes, log and checkpoints goes through this file."""
+
+import json
+import os
+import posixpath
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .. import clock
+from ..errors import Refusal
+from ..limits import FILE_BYTES, require_within
+from ..model import Standing
+from ..text import present, to_json
+from . import events, journal, lock, notes
+from .events import Event
+from .files import append_lines, read_text, write_text
+from .layout import EVENT_FOLDERS, Layout, slug
+
+_PROBE_MARKER = "memory/_mcp/context-probe-marker.json"
+
+
+def log(layout: Layout, *logged: Event, durable: bool = True) -> None:
+    """Append to today's log. A single append needs no lock."""
+    lines = "".join(event.line() for event in logged)
+    append_lines(layout.path(f"{layout.events}/{clock.day(layout.zone)}.ndjson"), lines, durable=durable)
+
+
+def log_ruling(layout: Layout, event: Event) -> None:
+    """Log a forget, a pin or the like where every reader replays it last, whatever its layout and zone."""
+    folders = [layout.events]
+    if not layout.shared and os.path.isdir(layout.filename(EVENT_FOLDERS[1])):
+        folders.append(EVENT_FOLDERS[1])  # a reader in the shared layout looks only there
+    for folder in folders:
+        days = filter(clock.normalised, (Path(name).stem for name in events.logs_in(layout, folder)))
+        append_lines(layout.path(f"{folder}/{max([clock.day(layout.zone), *days])}.ndjson"), event.line())
+
+
+def log_probe(layout: Layout, event: Event, facts: Mapping[str, str]) -> None:
+    """Log a context probe, and leave the marker that says when the last one was."""
+    log(layout, event, durable=False)
+    write_text(layout.path(_PROBE_MARKER), to_json({"updatedAt": event.at, **facts}), durable=False)
+
+
+def last_probe(layout: Layout) -> str | None:
+    with suppress(OSError, ValueError, LookupError, TypeError, Refusal):
+        return clock.normalised(json.loads(layout.path(_PROBE_MARKER).read_bytes())["updatedAt"])
+    return None
+
+
+@dataclass
+class Promotion:
+    """A candidate on its way into memory."""
+
+    key: str
+    text: str  # of the candidate's file
+    staged: str  # where the candidate is, or would have been
+    path: str
+    standing: Standing
+    flag_reason: str = ""
+    target: dict[str, str] = field(default_factory=dict)  # what the caller asked for
+
+    @property
+    def content(self) -> str:
+        return notes.promoted_text(self.text, self.standing, self.flag_reason)
+
+    def event(self, actor: str, kind: str, **facts: object) -> Event:
+        facts = {"candidateId": self.key, "target": self.target, **facts}
+        if self.standing != "reviewed":
+            provenance = "anchor" if self.standing == "verified" else None
+            facts |= present(auto=True, autoTier=self.standing, provenanceKind=provenance)
+            facts |= present(flagReason=self.flag_reason or None, reviewed=False)
+        return Event(kind, actor, facts, self.path, self.staged)
+
+
+def unused_path(layout: Layout, folder: str, title: str, key: str) -> str:
+    stem = f"{folder}/{clock.file_stamp(clock.instant())}-{slug(title) or key}"
+    return f"{stem}-{key[:8]}.md" if os.path.lexists(layout.filename(f"{stem}.md")) else f"{stem}.md"
+
+
+def archive_path(layout: Layout, promotion: Promotion) -> Path:
+    """Where the candidate's file will be kept. Two candidates may have had the same name."""
+    file = layout.archive / "promoted-candidates" / posixpath.basename(promotion.staged)
+    return file.with_stem(f"{file.stem}-{promotion.key[:8]}") if file.exists() else file
+
+
+def archive_ref(layout: Layout, promotion: Promotion) -> str:
+    file = archive_path(layout, promotion)
+    return layout.ref_of(file) or file.relative_to(layout.base).as_posix()
+
+
+@contextmanager
+def writing(layout: Layout, seconds: float = lock.TIMEOUT_SECONDS) -> Iterator["Writer"]:
+    """Take the store's lock. Check whatever a change depends on inside the block, and never run git there."""
+    with lock.locked(layout, seconds):
+        yield Writer(layout)
+
+
+@dataclass
+class Writer:
+    """The changes that need the lock. Only `writing` makes one."""
+
+    layout: Layout
+
+    def create(
+        self, key: str, text: str, staged: str, author: str, promotion: Promotion | None, by: str
+    ) -> Event:
+        """Write a new note as a candidate, or with a promotion straight into memory."""
+        layout = self.layout
+        facts = present(candidateId=key, status="candidate", sandbox="memory/_mcp" if layout.shared else None)
+        logged = [Event("candidate.created", author, facts, staged)]
+        file = layout.path(promotion.path if promotion else staged)
+        write_text(file, promotion.content if promotion else text)
+        try:
+            if promotion:
+                logged.append(self._promotion_event(promotion, by))
+                if not layout.shared:
+                    copy = layout.archive / "promoted-candidates" / file.name
+                    write_text(copy, text, durable=False)
+            log(layout, *logged)
+        except BaseException:
+            file.unlink()  # the caller is told that it failed, so it must not appear later
+            raise
+        return logged[-1]
+
+    def promote(self, promotion: Promotion, actor: str, *, is_durable: bool = False) -> Event:
+        """Move a candidate into memory, after whatever its target file already holds."""
+        layout, target = self.layout, self.layout.path(promotion.path)
+        text = (read_text(target).rstrip() + "\n\n" if target.exists() else "") + promotion.content
+        require_within("the target file", text, FILE_BYTES // 4)
+        event = self._promotion_event(promotion, actor)
+        if is_durable:
+            facts = {"source": "candidate/inbox", "archiveCandidateTo": archive_ref(layout, promotion)}
+            event = promotion.event(actor, "memory.promoted.durable", dryRun=False, **facts)
+        write_text(target, text)
+        if is_durable or not layout.shared:
+            write_text(archive_path(layout, promotion), promotion.text, durable=False)
+        layout.path(promotion.staged).unlink()
+        log(layout, event)
+        return event
+
+    def _promotion_event(self, promotion: Promotion, actor: str) -> Event:
+        facts = {
+            "stagingOnly": self.layout.shared,
+            "targetMemoryPath": promotion.path.removeprefix("memory/"),
+        }
+        return promotion.event(actor, events.PROMOTED, **facts)
+
+    def mark_reviewed(self, path: str, text: str) -> None:
+        """Rewrite a file, whose text a person has approved, without its automatic and flagged marks."""
+        write_text(self.layout.path(path), notes.promoted_text(text, "reviewed"))
+
+    def add_journal_entry(self, actor: str, title: str, text: str, **crash_facts: object) -> Event:
+        layout, day, at, body = (
+            self.layout,
+            clock.day(self.layout.zone),
+            clock.instant(),
+            journal.escaped(text),
+        )
+        file = layout.path(path := layout.journal(day))
+        content = journal.with_entry(read_text(file) if file.exists() else "", day, at, actor, title, body)
+        if len(content.encode()) > FILE_BYTES:
+            raise Refusal(
+                "input_too_large", f"today's journal is full at {FILE_BYTES >> 20} MiB. Save a note."
+            )
+        facts = {
+            "day": day,
+            "weight": "low",
+            "auto": True,
+            "entryAt": at,
+            "entryHash": journal.entry_hash(body),
+        }
+        event = Event(events.JOURNALED, actor, crash_facts | facts, path)
+        if crash_facts:  # logged first, so that a second crash here cannot journal the session twice
+            log(layout, event)
+        write_text(file, content)
+        if not crash_facts:
+            log(layout, event)
+        return event
+
+    def roll_back(self, path: str, key: str, event_id: str, actor: str) -> Event:
+        """Take a note out of its file, and keep a copy of the file in the archive."""
+        write_text(self.layout.archive / "rolled-back" / f"{key}.md", read_text(self.layout.path(path)))
+        _cut(self.layout.path(path), path, [key])
+        event = Event("memory.rolledback", actor, {"rolledBackEventId": event_id, "removed": True}, path)
+        log(self.layout, event)
+        return event
+
+    def erase(self, path: str, keys: Collection[str], actor: str, *, is_part: bool) -> None:
+        """Take notes out of their file and out of every copy in the archive."""
+        _cut(self.layout.path(path), path, keys)
+        for copy in self.layout.archive.glob("*/*.md"):
+            with suppress(Refusal):  # not text, so not a copy
+                if is_part or any(
+                    key in read_text(copy) for key in keys
+                ):  # an entry's key is not in its text
+                    _cut(copy, path, keys)
+        log(self.layout, Event("memory.purged", actor, path=path))
+
+    def add_checkpoint(self, name: str, text: str) -> None:
+        write_text(self.layout.checkpoints / f"{name}.json", text)
+
+    def remove_checkpoint(self, name: str) -> None:
+        (self.layout.checkpoints / f"{name}.json").unlink(missing_ok=True)
+
+
+def _cut(file: Path, path: str, keys: Collection[str]) -> None:
+    if not (after := notes.without(path, before := read_text(file), keys)):
+        file.unlink()
+    elif after != before:
+        write_text(file, after)
