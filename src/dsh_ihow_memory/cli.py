@@ -5,8 +5,9 @@ import json
 import os
 import platform
 import re
+import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
@@ -16,7 +17,7 @@ import typer
 
 from dsh_ihow_memory import connect, installer, launcher, shim
 from dsh_ihow_memory.launcher import NAME
-from dsh_ihow_memory.profiles import Profile, find_dsh
+from dsh_ihow_memory.profiles import NPM_DSH, Profile, find_dsh
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -33,7 +34,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 DshPath = Annotated[
     str | None, typer.Option("--dsh", metavar="PATH", help="The dsh to use, if not the one on PATH.")
 ]
-Profiles = Annotated[list[str], _profile_option("web, headless, sdk, sdk-minimal or your own. Repeatable.")]
+Profiles = Annotated[list[str], _profile_option("headless, sdk, sdk-minimal, web or your own. Repeatable.")]
 
 
 def _plain(text: str) -> str:
@@ -41,11 +42,13 @@ def _plain(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], text)
 
 
-def _mark(ok: bool, text: str) -> None:
-    typer.echo(typer.style("ok  " if ok else "FAIL", fg="green" if ok else "red") + f"  {_plain(text)}")
+def _mark(ok: bool, text: str, warning: bool = False) -> None:
+    label, colour = ("warn", "yellow") if warning else ("ok  ", "green") if ok else ("FAIL", "red")
+    typer.echo(f"{typer.style(label, fg=colour)}  {_plain(text)}")
 
 
-def _report(outcomes: Iterable[installer.Outcome], as_json: bool, closing: str) -> None:
+def _report(outcomes: Iterable[installer.Outcome], as_json: bool, closing: Callable[[], str]) -> None:
+    """Print each outcome and then, if a profile changed, the closing line."""
     if as_json:
         return typer.echo(json.dumps([asdict(outcome) for outcome in outcomes]))
     changed = False
@@ -55,7 +58,7 @@ def _report(outcomes: Iterable[installer.Outcome], as_json: bool, closing: str) 
             typer.echo(f"  {_plain(message)}")
         changed |= outcome.status not in ("unchanged", "absent")
     if changed:
-        typer.echo(closing)
+        typer.echo(closing())
 
 
 def _versions() -> dict[str, str]:
@@ -86,14 +89,30 @@ def root(
         raise typer.BadParameter("it goes after the command.", param_hint="--json")
 
 
+def _install(profile: Profile, dsh: str | None) -> installer.Outcome:
+    outcome = installer.install(profile, dsh)
+    if warning := profile.web_page_warning(dsh):
+        outcome.messages.append(warning)
+    return outcome
+
+
+def _how_to_start(profile: Profile, dsh: str | None) -> str:
+    if profile.name in ("sdk", "sdk-minimal"):  # these speak JSON-RPC, so nobody starts them by hand
+        return f"Now start or restart the program that uses DSH's SDK, with {profile.home} as its DSH home."
+    # The dsh that comes from pip has no default home.
+    home = "" if os.environ.get("DSH_HOME") else f"DSH_HOME={shlex.quote(str(profile.home))} "
+    program = NPM_DSH if profile.web_page_warning(dsh) else shlex.quote(dsh or "dsh")
+    command = f"{home}{program} --profile {shlex.quote(profile.name)}"
+    if profile.name == "headless":
+        return f'Now give DSH a task: {command} "your task"'
+    return f"Now start DSH, or restart it: {command}"
+
+
 @app.command()
 def install(profiles: Profiles, dsh: DshPath = None, as_json: AsJson = False) -> None:
     """Add the plugin to a DSH profile."""
     chosen = [Profile.named(name) for name in profiles]
-    # The dsh that comes from PyPI has no default home.
-    home = "" if os.environ.get("DSH_HOME") else f"DSH_HOME={chosen[0].home} "
-    closing = f"Now start DSH, or restart it: {home}dsh --profile {chosen[0].name}"
-    _report((installer.install(profile, dsh) for profile in chosen), as_json, closing)
+    _report((_install(profile, dsh) for profile in chosen), as_json, lambda: _how_to_start(chosen[0], dsh))
 
 
 @app.command()
@@ -106,15 +125,15 @@ def update(
         p for p in Profile.all() if p.lists_plugin()
     ]
     if not chosen:
-        raise launcher.Refusal("no profile has the plugin", f"{NAME} install --profile web")
-    _report(map(installer.update, chosen), as_json, "Restart DSH to use it.")
+        raise launcher.Refusal("no profile has the plugin", f"{NAME} install --profile headless")
+    _report(map(installer.update, chosen), as_json, lambda: "Restart DSH to use it.")
 
 
 @app.command()
 def uninstall(profiles: Profiles, as_json: AsJson = False) -> None:
     """Take the plugin out of a DSH profile. Memory is kept."""
     chosen = [Profile.named(name) for name in profiles]
-    _report(map(installer.uninstall, chosen), as_json, "Your memory and settings are kept.")
+    _report(map(installer.uninstall, chosen), as_json, lambda: "Your memory and settings are kept.")
 
 
 @app.command("demo")
@@ -167,7 +186,7 @@ def run_doctor(
     for check in doctor.checks(None if profile is None else Profile.named(profile), dsh):
         checks.append(check)
         if not as_json:
-            _mark(check.ok, f"{check.check:<22}  {check.detail}")
+            _mark(check.ok, f"{check.check:<22}  {check.detail}", check.warning)
             if check.remedy and not check.ok:
                 typer.echo(f"{'mend:':>28}  {_plain(check.remedy)}")
     if as_json:

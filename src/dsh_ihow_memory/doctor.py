@@ -25,6 +25,7 @@ class Check:
     ok: bool
     detail: str
     remedy: str | None = None
+    warning: bool = False  # worth the user's attention, though `ok` is true
 
 
 def _vendored_files() -> Check:
@@ -59,7 +60,7 @@ def _dependencies() -> Check:
 
 
 def _dsh_version(given: str | None) -> Check:
-    remedy = "pip install deepseek-harness-sdk==0.2.1rc2, or update DSH the way that you installed it"
+    remedy = "update DSH the way that you installed it (with pip: pip install deepseek-harness-sdk==0.2.1rc2)"
     try:
         dsh = find_dsh(given)
     except Refusal:
@@ -158,6 +159,9 @@ def checks(only: Profile | None, dsh: str | None) -> Iterator[Check]:
         try:
             if only or profile.lists_plugin() or profile.shim_folder.exists():
                 yield from _profile(profile)
+                # Not a fault: the user may start this profile with another dsh than the one we found.
+                if warning := profile.web_page_warning(dsh):
+                    yield Check(f"{profile.name}: page", True, warning, warning=True)
                 if (env := profile.core_environment()) not in stores.values():
                     stores[profile.name] = env
         except Unevaluated as refusal:

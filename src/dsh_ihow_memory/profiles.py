@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sysconfig
@@ -15,6 +16,9 @@ from ruamel.yaml.comments import TaggedScalar
 from dsh_ihow_memory.launcher import NAME, Refusal
 from dsh_ihow_memory.patches import Patch, compose
 from dsh_ihow_memory.shim import ROW_ID
+
+WEB_APP = "@deepseek-ai/dsh-web-app"
+NPM_DSH = "npx @deepseek-ai/dsh"
 
 
 class Unevaluated(Refusal):
@@ -33,6 +37,21 @@ def find_dsh(given: str | None = None) -> str:
     if not (found := found or shutil.which("dsh", path=sysconfig.get_path("scripts"))):
         raise Refusal("there is no `dsh` on PATH or in this environment", "install DSH, or pass --dsh PATH")
     return os.path.abspath(found)
+
+
+def is_from_pip(dsh: str) -> bool:
+    """Whether `dsh` is the pip wheel's: the script that pip wrote, or the executable that it starts.
+
+    `--version` cannot tell, since it prints only a number, whichever way DSH was installed.
+    """
+    path = Path(dsh).resolve()
+    if path.name.startswith("deepseek-harness-sdk-runtime-"):
+        return True
+    try:
+        with path.open("rb") as file:  # on Windows the script is at the end of a small .exe
+            return b"from deepseek_harness_runtime import" in file.read(1 << 20)
+    except OSError:
+        return False
 
 
 def run_dsh(dsh: str, home: Path, *args: str) -> str:
@@ -64,7 +83,7 @@ class Profile:
     @classmethod
     def named(cls, name: str) -> Self:
         if not re.fullmatch(r"\w[\w.@+ -]*", name):
-            raise Refusal(f"{name!r} is not a profile name, such as web, headless or sdk.")
+            raise Refusal(f"{name!r} is not a profile name, such as headless, sdk or web.")
         return cls(dsh_home(), name)
 
     @classmethod
@@ -101,6 +120,22 @@ class Profile:
 
     def lists_plugin(self) -> bool:
         return NAME in self.manifest()["dsh"]["profile"]["bundles"]
+
+    def web_page_warning(self, dsh: str | None) -> str | None:
+        """What to tell the user if this profile serves DSH's web page and their `dsh` cannot show it."""
+        if WEB_APP not in self.manifest()["dsh"]["profile"]["bundles"]:
+            return None
+        try:
+            dsh = find_dsh(dsh)
+        except Refusal:
+            return None
+        if not is_from_pip(dsh):
+            return None
+        return (
+            f'{dsh} comes from pip, and its web page shows only "Failed to load plugins", with or without '
+            "this plugin (seen in 0.1.5rc1 and 0.2.1rc2). With that dsh, use --profile headless or the "
+            f"Python SDK. For the page, run DSH from npm: {NPM_DSH} --profile {shlex.quote(self.name)}"
+        )
 
     def refuse_npm_plugin(self) -> None:
         if NAME in (self.manifest().get("dependencies") or {}):  # pnpm would put its copy back over ours

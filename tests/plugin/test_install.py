@@ -43,8 +43,16 @@ def test_default_home_and_a_dsh_beside_the_plugin(user, own):
     user.env["PATH"] = str(user.home)
     assert "pass --dsh" in user.refusal("install", "--profile", "web")
     (own.venv / "bin" / "dsh").symlink_to(user.bin)
-    assert f"DSH_HOME={user.home / '.dsh'} dsh" in user.cli("install", "--profile", "web").stdout
-    assert "dsh-ihow-memory" in bundles(user.home / ".dsh" / "profiles" / "web")
+    assert f"DSH_HOME={user.home / '.dsh'} dsh" in user.cli("install", "--profile", "headless").stdout
+    assert "dsh-ihow-memory" in bundles(user.home / ".dsh" / "profiles" / "headless")
+
+
+def test_install_ends_with_a_way_to_start_that_profile(user):
+    command = user.cli("install", "--profile", "headless").stdout.rpartition("task: ")[2]
+    user.patch(None, user.rows)
+    assert user.run(["sh", "-c", command]).stdout.strip() == "ok"
+    assert SEARCH in user.model.turns[0].tools
+    assert "the program that uses DSH's SDK" in user.cli("install", "--profile", "sdk").stdout
 
 
 def test_a_failed_write_undoes_the_others(user):
@@ -82,7 +90,7 @@ def test_a_damaged_profile_is_named_and_left_alone(user, name, content, cause):
         (["install", "--profile", "wbe"], 'profile "wbe" does not exist'),
         (["install", "--profile", "web", "--dsh", "/no/dsh"], "not an executable"),
         (["uninstall", "--profile", "web"], "no profile web"),
-        (["update"], "no profile has the plugin"),
+        (["update"], "no profile has the plugin. To mend it: dsh-ihow-memory install --profile headless"),
         (["status", "--profile", "web"], "no profile web"),
     ],
 )
