@@ -1,4 +1,8 @@
-"""The `dsh-ihow-memory` command. A Core command goes to the launcher before anything heavy is imported."""
+"""The `dsh-ihow-memory` command.
+
+The plugin's own commands, such as `install`, are in cli.py. The Core's, such as `search`, go straight to the
+launcher, so that they do not wait for cli.py's imports.
+"""
 
 import os
 import sys
@@ -9,7 +13,7 @@ HIDDEN_CORE_COMMANDS = ("check", "contract")
 
 
 def _is_core_command(word: str) -> bool:
-    """Looked up as text, since importing json would double the launcher's cost."""
+    """Search contract.json as plain text, since importing json would double the launcher's start-up time."""
     with open(launcher.CONTRACT, encoding="utf-8") as contract:
         commands = contract.read().rpartition('"commands": {')[2]
     return f'"{word}": "' in commands or word in HIDDEN_CORE_COMMANDS

@@ -38,7 +38,7 @@ Profiles = Annotated[list[str], _profile_option("headless, sdk, sdk-minimal, web
 
 
 def _plain(text: str) -> str:
-    """File names and settings may hold terminal escapes."""
+    """Escape control characters, so that a file name or a setting cannot send commands to the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], text)
 
 

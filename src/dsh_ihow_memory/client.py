@@ -1,4 +1,4 @@
-"""Talk to the pinned Core from the plugin's own commands, always through the launcher."""
+"""Talk to the vendored Core from the plugin's own commands, always through the launcher."""
 
 import asyncio
 import json
@@ -35,7 +35,7 @@ def call_tools(scratch: Path, calls: list[Call]) -> list[Any]:
 
     store = ["--root", str(scratch / "memory"), "--state-root", str(scratch / "state"), "--cwd", str(scratch)]
     program, *args = launcher.command("serve", *store)
-    # None of the user's memory settings: they could name a real store.
+    # Drop the user's memory settings, which could point this server at their real notes.
     env = {name: value for name, value in launcher.environment("serve").items() if "MEMORY" not in name}
     env = {name: value for name, value in env.items() if not name.startswith("IHOW_")}
     server = StdioServerParameters(command=program, args=args, env=env | {"IHOW_MEMORY_HOME": store[1]})
@@ -47,7 +47,7 @@ def call_tools(scratch: Path, calls: list[Call]) -> list[Any]:
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
         try:
             results = asyncio.run(session(errors))
-        except Exception:  # the server's own words say more than the broken connection does
+        except Exception:  # the server's stderr explains the failure better than the client's exception
             errors.seek(0)
             raise Refusal(f"the MCP server did not answer: {_last_line(errors.read())}") from None
     return [

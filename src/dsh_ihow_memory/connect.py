@@ -17,7 +17,7 @@ class Client(StrEnum):
     CURSOR = "cursor"
 
 
-# Each client's file for one project: the store is this project's, so it must not go in a global one.
+# Each client's per-project file. The configuration names one project's store, so a global file won't do.
 FILES = {
     Client.CLAUDE_CODE: ".mcp.json",
     Client.CODEX: ".codex/config.toml",
@@ -35,12 +35,15 @@ def _row_environment(profile: Profile | None) -> dict[str, str]:
 
 
 def configuration(target: Client, profile: Profile | None) -> dict[str, Any]:
-    """The store is spelt out in flags, so the client's own folder and environment cannot change it."""
+    """The server entry for `target`, and the file that it belongs in.
+
+    Flags name the store, so that it does not depend on the folder or environment that the client starts in.
+    """
     env = _row_environment(profile)
     workspace = client.ask("status", env)["workspace"]
     store = ["--root", workspace["root"]]
     if workspace["mode"] == "existing-memory-root":
-        # The home still holds the notes saved for every project.
+        # Even with a shared memory root, notes that apply to every project are kept under the home.
         home = json.loads(env.get("IHOW_MEMORY_ROW", "{}")).get("home") or os.environ.get("IHOW_MEMORY_HOME")
         store = ["--root", os.path.abspath(os.path.expanduser(home))] if home else []
         store += ["--memory-root", workspace["memoryRoot"]]

@@ -30,7 +30,7 @@ def new_marker() -> str:
 
 
 def _story(session: Session, marker: str) -> Iterator[Step]:
-    """Each call of `session` is a new process."""
+    """The demo's steps. Each call of `session` starts a new process and makes the tool calls there."""
     search: Call = ("memory.search", {"query": marker})
 
     def shows_marker(result: Any) -> bool:
@@ -49,6 +49,7 @@ def _story(session: Session, marker: str) -> Iterator[Step]:
 
 
 def _through_dsh(scratch: Path, dsh_bin: str, calls: list[Call]) -> list[Any]:
+    """Have the scripted model make `calls` in one headless turn, and return what DSH gave it back."""
     script = [call(f"mcp__ihow-memory__{name.replace('.', '_')}", **arguments) for name, arguments in calls]
     with MockModel(script) as model:
         dsh = Dsh(scratch, model.url, dsh_bin)

@@ -1,4 +1,4 @@
-"""Check what really breaks, and say what mends it."""
+"""The `doctor` command: check the installation, profiles and store, and say how to fix each fault."""
 
 import json
 import re
@@ -21,6 +21,8 @@ OLDEST_DSH = (0, 1, 5)
 
 @dataclass
 class Check:
+    """One line of the report: what was checked, whether it passed, and how to fix it if not."""
+
     check: str
     ok: bool
     detail: str
@@ -36,13 +38,14 @@ def _vendored_files() -> Check:
 
 
 def _dependencies() -> Check:
-    """A version outside the declared range is a fault; one that only differs from the lock is named."""
+    """A version outside the declared range fails. One that differs from the lock passes, but is listed."""
     plugin = metadata.distribution(NAME)
     lock = plugin.read_text("extra_metadata/requirements.lock") or ""
     locked = {
         canonicalize_name(name): version for name, version in re.findall(r"^([\w.-]+)==(\S+)", lock, re.M)
     }
-    found = reversed(list(metadata.distributions(path=launcher.dependency_folders())))  # the first one wins
+    # Reversed, so that of two copies the dict keeps the one that Python would import.
+    found = reversed(list(metadata.distributions(path=launcher.dependency_folders())))
     present = {canonicalize_name(each.name): each.version for each in found if each.name}
     faults, wanted = [], []
     for requirement in map(Requirement, plugin.requires or []):

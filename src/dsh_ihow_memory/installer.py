@@ -17,6 +17,8 @@ from dsh_ihow_memory.profiles import Profile, find_dsh, run_dsh
 
 @dataclass
 class Outcome:
+    """What happened to one profile. `status` is installed, updated, unchanged, removed or absent."""
+
     profile: str
     folder: str
     status: str
@@ -25,7 +27,7 @@ class Outcome:
 
 
 def _replace(path: Path, data: bytes) -> None:
-    """Readers see the old file or the new one. A link stays a link, and the mode is kept."""
+    """Replace the file atomically, keeping its permissions. For a symlink, replace the file it points to."""
     path = path.resolve()
     staged = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
@@ -43,6 +45,7 @@ def _replace(path: Path, data: bytes) -> None:
 
 
 def _write(path: Path, data: bytes, undo: contextlib.ExitStack) -> bool:
+    """Write the file if it differs, add the reverse step to `undo`, and return whether it changed."""
     before = path.read_bytes() if path.exists() else None
     if before == data:
         return False
@@ -67,14 +70,16 @@ def _manifest_bytes(profile: Profile, manifest: dict[str, Any]) -> bytes:
 
 
 def _is_foreign(folder: Path) -> bool:
+    """Whether something other than our shim is in its place: a link, or another package of the same name."""
     return folder.is_symlink() or (
         (folder / "package.json").exists() and not (folder / "runtime.json").exists()
     )
 
 
 def install(profile: Profile, dsh: str | None = None) -> Outcome:
+    """Add the plugin to the profile, in place of any iHow Memory row. A failed write undoes the others."""
     launcher.verify()
-    if not profile.manifest_path.exists():  # DSH's template differs by version, so DSH writes it
+    if not profile.manifest_path.exists():  # let DSH create the profile: its template differs by version
         run_dsh(find_dsh(dsh), profile.home, "--profile", profile.name, "--dump-config")
     profile.refuse_npm_plugin()
     manifest, patches, listed = profile.manifest(), profile.patches(), profile.lists_plugin()
@@ -111,6 +116,7 @@ def install(profile: Profile, dsh: str | None = None) -> Outcome:
 
 
 def update(profile: Profile) -> Outcome:
+    """Point a profile that already has the plugin at this Python environment."""
     if not profile.lists_plugin():
         raise Refusal(
             f"profile {profile.name} does not have the plugin", f"{NAME} install --profile {profile.name}"
@@ -119,16 +125,17 @@ def update(profile: Profile) -> Outcome:
 
 
 def uninstall(profile: Profile) -> Outcome:
+    """Remove the plugin from the profile. Its settings and the notes are kept."""
     profile.refuse_npm_plugin()
     outcome = Outcome(profile.name, str(profile.folder), "absent")
-    if profile.lists_plugin():  # the list first: DSH 0.1.5 cannot boot with a listed bundle missing
+    if profile.lists_plugin():  # unlist it first: DSH 0.1.5 cannot boot if a listed plugin is missing
         manifest = profile.manifest()
         section = manifest["dsh"]["profile"]
         section["bundles"] = [bundle for bundle in section["bundles"] if bundle != NAME]
         _replace(profile.manifest_path, _manifest_bytes(profile, manifest))
         outcome.status = "removed"
     if profile.shim_folder.exists() and not _is_foreign(profile.shim_folder):
-        # Only the shim's own files, in case a store was ever pointed in here.
+        # Delete only the shim's own files, in case the user has kept notes in this folder.
         for name in reversed(shim.contents()):
             (profile.shim_folder / name).unlink(missing_ok=True)
         with contextlib.suppress(OSError):

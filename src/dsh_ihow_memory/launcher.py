@@ -1,7 +1,11 @@
-"""Start the pinned Core: checked files, an isolated sys.path and an allow-listed environment.
+"""Start the vendored Core, the copy of `ihow_memory` that ships in this package's _vendor folder.
 
-This guards against drift and shadowing, not against the user's own account. It runs before every command,
-and as `python -I launcher.py`, so it stands alone and imports next to nothing.
+The launcher checks the Core's files against their hashes, and gives it its own sys.path and only the
+environment variables listed here. That catches changed files and modules of the same name from elsewhere.
+It does not stop an attacker who already runs as the user.
+
+This file runs before every command, and also by itself as `python -I launcher.py`. So it uses only the
+standard library, and imports as little of that as it can.
 """
 
 import hashlib
@@ -66,7 +70,8 @@ def _checkout() -> str | None:
     return parent if name == "src" and os.path.exists(os.path.join(parent, "vendor", "core.lock")) else None
 
 
-def _follow_pin(checkout: str) -> None:
+def _unpack_if_stale(checkout: str) -> None:
+    """In an editable install, unpack the vendored Core again if `nox -s vendor` or a pull updated it."""
     unpacked = os.path.join(VENDOR, "core.lock")
     if os.path.exists(unpacked) and _read(unpacked) == _read(os.path.join(checkout, "vendor", "core.lock")):
         return
@@ -101,18 +106,18 @@ def installed_from() -> str:
 def _damaged(path: str, how: str) -> Refusal:
     reinstall = pip_command("--force-reinstall", "--no-deps", installed_from())
     remedy = f"delete {VENDOR}, which is then unpacked again" if _checkout() else reinstall
-    return Refusal(f"the pinned Core is damaged: {path} {how}", remedy)
+    return Refusal(f"the vendored Core is damaged: {path} {how}", remedy)
 
 
 def verify() -> str:
     """Check the vendored files against core.lock, and return the Core's version."""
     if checkout := _checkout():
-        _follow_pin(checkout)
+        _unpack_if_stale(checkout)
     lock = os.path.join(VENDOR, "core.lock")
     try:
         header, *lines = _read(lock).decode().splitlines()
         present = _files(VENDOR)
-        for line in lines:
+        for line in lines:  # a SHA-256 in 64 hex digits, two spaces, and the path
             path = present.pop(line[66:], None) or os.path.join(VENDOR, line[66:])
             if _digest(path) != line[:64]:
                 raise _damaged(path, "has changed")
@@ -122,14 +127,14 @@ def verify() -> str:
     except ValueError:
         raise _damaged(lock, "has changed") from None
     if extra := sorted(present.keys() - {"core.lock"}):
-        raise Refusal(f"{present[extra[0]]!r} is not part of the pinned Core", "delete that file")
+        raise Refusal(f"{present[extra[0]]!r} is not part of the vendored Core", "delete that file")
     return header.rpartition(" ")[2]
 
 
 def dependency_folders() -> list[str]:
     """Where pip installs for this interpreter, in Python's own order.
 
-    Never sys.path, which also holds the working directory, PYTHONPATH and whatever .pth files add.
+    Not sys.path, because that also holds the working directory, PYTHONPATH and whatever .pth files add.
     """
     folders = site.getsitepackages()
     if sys.base_prefix in site.PREFIXES and not os.environ.get("PYTHONNOUSERSITE"):
@@ -142,6 +147,7 @@ def dependency_folders() -> list[str]:
 
 
 def environment(command: str) -> dict[str, str]:
+    """The Core's variables. A name allowed only by its prefix must not look like a credential."""
     names = f"{ALLOWED} {ALLOWED_FOR_COMMAND.get(command, '')}".split()
     prefixes = tuple(name[:-1] for name in names if name.endswith("*"))
 
@@ -158,16 +164,16 @@ def _core_argv(args: list[str]) -> list[str]:
         setup = "import pywin32_bootstrap; "
     boot = f"import sys; sys.path += {folders!a}; sys.argv[0] = {NAME!r}; {setup}"
     boot += "from ihow_memory.__main__ import main; main()"
-    # A client speaks UTF-8 whatever the locale; a person's POSIX terminal speaks its locale.
+    # MCP is always UTF-8. Other commands print for a person, so outside Windows they follow the locale.
     utf8 = ["-X", "utf8"] if args[:1] == ["serve"] or sys.platform == "win32" else []
-    # -I alone would still run .pth files.
+    # -S as well as -I, because -I alone still runs the .pth files in site-packages.
     return [sys.executable, "-I", "-S", *utf8, "-c", boot, *args]
 
 
 if sys.platform == "win32":
 
     def _become(argv: list[str], env: dict[str, str]) -> None:
-        """Windows has no exec: wait for the Core, in a job that ends it if this process is killed."""
+        """Windows has no exec: run the Core as a child, in a job object so that it dies with us."""
         import ctypes
         import signal
         import subprocess
@@ -196,8 +202,9 @@ def command(*args: str) -> list[str]:
 
 
 def launch(args: list[str]) -> None:
-    """Become the Core; this returns only by raising Refusal."""
+    """Replace this process with the Core. It never returns, but may raise Refusal."""
     verify()
+    # DSH passes the hash of the tool list that it loaded, which a newer Core may no longer match.
     if (loaded := os.environ.get("IHOW_MEMORY_CONTRACT")) and loaded != _digest(CONTRACT):
         raise Refusal("the plugin was upgraded while DSH was running", "restart DSH")
     _become(_core_argv(args), environment(args[0] if args else ""))

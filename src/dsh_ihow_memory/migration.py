@@ -1,4 +1,4 @@
-"""Find the rows that already run iHow Memory, and hand their store over to the plugin's row."""
+"""Find DSH rows that already run iHow Memory, disable them, and point the plugin at the same notes."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from dsh_ihow_memory.patches import Patch, Row, compose
 from dsh_ihow_memory.shim import ROW_FIELDS, ROW_ID
 
 MCP_CLIENT = "@deepseek-ai/dsh-mcp-client"
-# In rising precedence, as the Core applies them.
+# Where two variables give the same setting, the later one wins, as it does in the Core.
 VARIABLES = {
     "IHOW_MEMORY_HOME": "home",
     "IHOW_MEMORY_ROOT": "memoryRoot",
@@ -25,7 +25,8 @@ FLAGS = {
     "--cwd": "workspace",
     "--space": "space",
 }
-# The package or its server script; a folder that merely has the name in it is some other server's argument.
+# Matches iHow Memory's package name or server script. It must not match a folder such as /src/ihow-memory,
+# which may be an argument to an unrelated server.
 PROGRAM = re.compile(r"(dsh[-_])?ihow[-_]memory(@\S+)?|.*ihow[-_]memory.*[/\\](launcher\.py|\w+\.m?js)")
 
 
@@ -72,7 +73,7 @@ def _settings(row: Row) -> dict[str, Any]:
         for name, value in settings.items():
             if name != "space" and isinstance(value, str) and not value.startswith("~"):
                 settings[name] = os.path.join(cwd, value)
-        if not settings.keys() & {"memoryRoot", "space"}:  # then the folder chose the space
+        if not settings.keys() & {"memoryRoot", "space"}:  # without these, cwd decided which notes it used
             settings.setdefault("workspace", cwd)
     return settings
 
@@ -112,10 +113,12 @@ def take_over(patches: list[Patch], first_install: bool) -> list[str]:
         if "id" not in row.fields:
             raise Refusal(f"an iHow row in {row.sources[0][0].path} has no id", "give it one")
     messages = _free_the_id(found, patches)
-    if not ours.enabled:  # the user's choice, so the other rows go on serving
+    if not ours.enabled:  # the user turned the plugin off, so leave their other memory rows running
         return [*messages, f"Row {ROW_ID} is disabled in cordis.patch.yml; the plugin is off while it is."]
     replaced = [row for row in found if row.enabled]
-    if first_install:  # a home row that an install in another profile disabled served this one too
+    # An install in another profile may have disabled a row in the home's file. That row served this
+    # profile too, so its settings carry over here as well.
+    if first_install:
         replaced += [
             r for r in inserted if not r.enabled and _replaced_note(r.fields.get("id", "")) in home.text
         ]
@@ -131,7 +134,7 @@ def take_over(patches: list[Patch], first_install: bool) -> list[str]:
             else:
                 messages.append(f"Kept {name}: {config[name]}, though row {row.fields['id']} used {value}")
     if config != ours.config:
-        # An override replaces the whole config, so it goes after the last one.
+        # DSH uses only the last `config` given for a row, so append to the file that holds that one.
         configured = [profile, *(patch for patch, entry in ours.sources if "config" in entry)]
         configured[-1].append({"id": ROW_ID, "config": config}, "The store that the replaced row used.")
     return messages

@@ -1,4 +1,8 @@
-"""DSH's patch files: the rows that they compose, and edits that keep the user's own text."""
+"""Read and edit DSH's cordis.patch.yml files, keeping the user's comments and layout.
+
+DSH's configuration is a list of rows, one for each plugin that it loads. An entry in a patch file either
+inserts rows or overrides fields of the row with a given id.
+"""
 
 import io
 import re
@@ -56,7 +60,7 @@ class Patch:
         if not entries:
             self.text = "".join(re.findall(r"^#.*\n", self.text, re.MULTILINE))
         elif entries.fa.flow_style() or re.search(r"^\.\.\.", self.text, re.MULTILINE):
-            entries.fa.set_block_style()  # nothing can follow `]` or an end marker
+            entries.fa.set_block_style()  # we cannot append after `]` or `...`, so rewrite the list
             self.text = _dump(entries)
         indent = self._load().lc.col if entries else 0
         addition = textwrap.indent(f"# {comment}\n{_dump([entry])}", " " * indent)
@@ -66,7 +70,7 @@ class Patch:
 
 @dataclass
 class Row:
-    """A row's effective fields, and the entries that made them, in order."""
+    """A row's fields after all overrides, and the patch entries that set them, in order."""
 
     fields: dict[str, Any]
     sources: list[tuple[Patch, Any]] = field(default_factory=list)
@@ -88,11 +92,14 @@ def _inserted(rows: Any) -> Iterator[Any]:
     for row in rows if isinstance(rows, list) else []:
         if isinstance(row, dict):
             yield row
-            yield from _inserted(row.get("config"))  # a group's rows
+            yield from _inserted(row.get("config"))  # a group row lists more rows in its config
 
 
 def compose(patches: list[Patch]) -> tuple[Row, list[Row]]:
-    """The plugin's row and the rows that the user inserted. A later entry replaces whole fields."""
+    """Apply the patches as DSH does, and return the plugin's row and the rows that the user inserted.
+
+    A later entry replaces each field that it names; nested values such as `config` are not merged.
+    """
     ours = Row({"id": ROW_ID})
     inserted: list[Row] = []
     for patch in patches:

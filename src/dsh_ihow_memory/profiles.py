@@ -22,7 +22,7 @@ NPM_DSH = "npx @deepseek-ai/dsh"
 
 
 class Unevaluated(Refusal):
-    """A setting is a `!!js` expression."""
+    """A setting is a `!!js` expression, whose value only DSH can work out."""
 
 
 def dsh_home() -> Path:
@@ -77,6 +77,8 @@ def run_dsh(dsh: str, home: Path, *args: str) -> str:
 
 @dataclass(frozen=True)
 class Profile:
+    """One way of running DSH, such as `headless`: a folder with its own plugins and settings."""
+
     home: Path
     name: str
 
@@ -145,11 +147,11 @@ class Profile:
             )
 
     def patches(self) -> list[Patch]:
-        """The user's layers, in the order that DSH applies them."""
+        """The profile's patch file and then the home's, which is the order that DSH applies them in."""
         return [Patch(folder / "cordis.patch.yml") for folder in (self.folder, self.home)]
 
     def core_environment(self) -> dict[str, str]:
-        """What the bundle gives the Core for this profile's row."""
+        """The variable that passes this profile's settings to the Core, as it is set when DSH starts it."""
         self.manifest()
         config = compose(self.patches())[0].config
         for name, value in config.items():

@@ -1,4 +1,8 @@
-"""The small package that DSH loads, which points at the bundle in this installation."""
+"""The shim: the small JavaScript package that `install` copies into a profile.
+
+It only loads the plugin's real JavaScript, the bundle, from this Python installation. So a pip upgrade
+reaches every profile without another copy.
+"""
 
 import atexit
 import json
@@ -31,7 +35,8 @@ def temporary_patch(config: dict[str, str]) -> Path:
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     for name, data in contents().items():
         (folder / name).write_bytes(data)
-    # The profile may have the plugin too. One row must run, and DSH 0.1.5 cannot boot with an id twice.
+    # The profile may have the plugin too, so disable that row. Ours needs another id, because DSH 0.1.5
+    # cannot boot when two rows share one.
     row = {"id": f"{ROW_ID}-sdk", "name": (folder / "index.js").as_uri(), "config": config}
     patch = folder / "sdk.patch.yml"
     patch.write_text(json.dumps([{"id": ROW_ID, "disabled": True}, {"insert": [row]}]), encoding="utf-8")

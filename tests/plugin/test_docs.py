@@ -10,7 +10,7 @@ from installs import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 CONTRACT = json.loads((ROOT / "src/dsh_ihow_memory/bundle/contract.json").read_text())
-# The console waits for a browser, and a model is a download. Their own tests run them.
+# `console` waits for a browser and `semantic` downloads a model, so only their --help runs here.
 NOT_RUN = ("console", "semantic")
 
 

@@ -59,7 +59,7 @@ def test_a_failed_write_undoes_the_others(user):
     folder = user.profile_dir("web")
     row = {"id": "old", "name": "@deepseek-ai/dsh-mcp-client", "config": {"serverName": "ihow-memory"}}
     user.patch("web", [{"insert": [row]}])
-    # The manifest is written last, and there is no room in this name for the staged copy's.
+    # Fail the last write, the manifest's: with a 255-character name, its temporary copy's name is too long.
     (folder / "package.json").symlink_to((folder / "package.json").rename(folder / ("m" * 255)))
     before = user.files()
     assert "Nothing was changed" in user.refusal("install", "--profile", "web")

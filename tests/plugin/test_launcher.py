@@ -90,7 +90,7 @@ def test_a_damaged_core_is_refused_and_the_remedy_works(user, own, name, content
 @pytest.mark.parametrize("name", ["mcp.py", "ihow_memory/store/extra.py", "ihow_memory/text.pyc"])
 def test_an_extra_file_is_refused(user, own, name):
     (own.package / "_vendor" / name).touch()
-    assert f"{name}' is not part of the pinned Core" in user.refusal("status")
+    assert f"{name}' is not part of the vendored Core" in user.refusal("status")
 
 
 def test_bytecode_is_cached_and_is_no_damage(user, own):

@@ -13,7 +13,7 @@ from release.commands import Failure
 
 @pytest.fixture
 def checkout(tmp_path):
-    """A copy whose pin is its source."""
+    """A copy of the checkout whose vendored Core is up to date with its source."""
     vendoring.move(copy_checkout(tmp_path / "checkout"))
     return tmp_path / "checkout"
 
@@ -22,7 +22,7 @@ def set_core_version(checkout, version):
     (checkout / "src/ihow_memory/__init__.py").write_text(f'__version__ = "{version}"\n')
 
 
-def test_the_wheel_holds_the_pin_in_a_private_folder_and_one_command(wheel, installed):
+def test_the_wheel_holds_the_vendored_core_in_a_private_folder_and_one_command(wheel, installed):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"dsh_ihow_memory"}
@@ -41,7 +41,7 @@ def test_locks_name_no_registry_or_local_path(name):
     assert not re.findall(local, (ROOT / name).read_text())
 
 
-def test_the_source_may_move_ahead_of_the_pin_only_under_a_new_version(checkout):
+def test_the_source_may_differ_from_the_vendored_core_only_under_a_new_version(checkout):
     pinned = pin.pinned_files(checkout)
     vendoring.check(checkout)
     (checkout / "src/ihow_memory/new.txt").write_text("package data")
@@ -53,18 +53,18 @@ def test_the_source_may_move_ahead_of_the_pin_only_under_a_new_version(checkout)
         assert {name: archive.read(f"dsh_ihow_memory/_vendor/{name}") for name in pinned} == pinned
         assert not any("new.txt" in name for name in archive.namelist())
     (checkout / vendoring.CONTRACT).write_text("{}")
-    with pytest.raises(pin.PinError, match="not the pinned Core's contract"):
+    with pytest.raises(pin.PinError, match=r"not the \w+ Core's contract"):
         vendoring.check(checkout)
 
 
-def test_a_tampered_pin_stops_the_build(tmp_path):
+def test_a_tampered_vendored_core_stops_the_build(tmp_path):
     with zipfile.ZipFile(next(copy_checkout(tmp_path).glob("vendor/*.whl")), "a") as archive:
         archive.writestr("ihow_memory/planted.py", "")
     with pytest.raises(Failure, match=r"does not match core\.lock: ihow_memory/planted\.py"):
         build_wheel(tmp_path, tmp_path / "dist")
 
 
-def test_an_editable_install_runs_the_pin_and_follows_it(user, installed, tmp_path):
+def test_an_editable_install_runs_the_vendored_core_and_follows_its_updates(user, installed, tmp_path):
     mine, theirs = copy_checkout(tmp_path / "mine"), copy_checkout(tmp_path / "theirs")
     user.installed = installed.clone(tmp_path / "venv", "--editable", mine)
     set_core_version(mine, "98.0")

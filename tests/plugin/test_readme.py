@@ -14,7 +14,7 @@ NOTE = "The billing service listens on port 7421, behind the gateway."
 
 
 def instructions(page):
-    """The page's first line that runs pip in a checkout, and the shell lines from there to its last prompt."""
+    """The page's pip line, and the shell lines after it, up to its last prompt to DSH."""
     blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
     lines = [line for block in blocks for line in block.splitlines()]
     first = next(n for n, line in enumerate(lines) if "deepseek-harness-sdk" in line)

@@ -1,4 +1,4 @@
-"""The real DSH, in a scratch home and with no way to call out."""
+"""The real DSH, in a scratch home and with the features that use the network turned off."""
 
 import json
 import os
@@ -18,12 +18,13 @@ OFFLINE_ROWS = (
     "account-controller",
     "ui-settings-account",
     "ui-plugin-manager",
-    "session-title-llm",  # stays local, but costs a request, and the 0.1.5 wheel cannot boot with it
+    # This one calls only the model, but it adds a request, and the 0.1.5 wheel cannot boot with it.
+    "session-title-llm",
 )
 
 
 class Dsh:
-    """A scratch HOME, DSH_HOME and workspace under `root`. Append overrides to `rows`."""
+    """A scratch HOME, DSH_HOME and workspace under `root`. Append to `rows` to change DSH's settings."""
 
     def __init__(
         self, root: Path, model_url: str, dsh: str | Path, env: dict[str, str] | None = None

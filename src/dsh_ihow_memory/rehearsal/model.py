@@ -1,4 +1,4 @@
-"""A scripted model on 127.0.0.1, in both of DSH's dialects: messages (0.2) and chat completions (0.1)."""
+"""A scripted model on 127.0.0.1. It serves the messages API for DSH 0.2, and chat completions for 0.1."""
 
 import contextlib
 import json
@@ -17,7 +17,7 @@ Json = dict[str, Any]
 class Reply:
     text: str = ""
     calls: list[tuple[str, Json]] = field(default_factory=list)
-    input_tokens: int = 100  # a huge number provokes compaction
+    input_tokens: int = 100  # a huge number makes DSH compact the conversation
     delay: float = 0.0
 
 
@@ -38,7 +38,7 @@ def _text(content: str | list[Json] | None) -> str:
 
 
 class Request:
-    """One model request, with the dialect hidden."""
+    """One request from DSH to the model, in the same shape whichever API it came through."""
 
     def __init__(self, headers: dict[str, str], body: Json) -> None:
         self.body, self.time = body, time.time()
@@ -66,7 +66,7 @@ class Request:
 
     @property
     def text(self) -> str:
-        """All that the model can read. The raw body also holds the session log, which it cannot."""
+        """The system prompt, user messages and tool results, without the session log that `body` holds."""
         return "\n".join([self.system, *self.user_texts, *(result["text"] for result in self.tool_results)])
 
 
@@ -110,7 +110,10 @@ def _chat_stream(reply: Reply) -> Iterator[str]:
 
 
 class MockModel:
-    """Each step of the agent takes the next item of `script`, or "ok"; a compaction gets `summary`."""
+    """Answers each request with the next item of `script`, and with "ok" once the script is used up.
+
+    A request to compact the conversation is answered with `summary`, and takes nothing from the script.
+    """
 
     def __init__(
         self, script: Iterable[Reply | Callable[[Request], Reply]] = (), summary: str = "MOCK-SUMMARY"
