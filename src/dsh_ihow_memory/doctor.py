@@ -1,4 +1,4 @@
-"""Check what really breaks, and say what mends it."""
+"""The `doctor` command: check the installation, profiles and store, and say how to fix each fault."""
 
 import json
 import re
@@ -21,10 +21,13 @@ OLDEST_DSH = (0, 1, 5)
 
 @dataclass
 class Check:
+    """One line of the report: what was checked, whether it passed, and how to fix it if not."""
+
     check: str
     ok: bool
     detail: str
     remedy: str | None = None
+    warning: bool = False  # worth the user's attention, though `ok` is true
 
 
 def _vendored_files() -> Check:
@@ -35,13 +38,14 @@ def _vendored_files() -> Check:
 
 
 def _dependencies() -> Check:
-    """A version outside the declared range is a fault; one that only differs from the lock is named."""
+    """A version outside the declared range fails. One that differs from the lock passes, but is listed."""
     plugin = metadata.distribution(NAME)
     lock = plugin.read_text("extra_metadata/requirements.lock") or ""
     locked = {
         canonicalize_name(name): version for name, version in re.findall(r"^([\w.-]+)==(\S+)", lock, re.M)
     }
-    found = reversed(list(metadata.distributions(path=launcher.dependency_folders())))  # the first one wins
+    # Reversed, so that of two copies the dict keeps the one that Python would import.
+    found = reversed(list(metadata.distributions(path=launcher.dependency_folders())))
     present = {canonicalize_name(each.name): each.version for each in found if each.name}
     faults, wanted = [], []
     for requirement in map(Requirement, plugin.requires or []):
@@ -59,7 +63,7 @@ def _dependencies() -> Check:
 
 
 def _dsh_version(given: str | None) -> Check:
-    remedy = "pip install deepseek-harness-sdk==0.2.1rc2, or update DSH the way that you installed it"
+    remedy = "update DSH the way that you installed it (with pip: pip install deepseek-harness-sdk==0.2.1rc2)"
     try:
         dsh = find_dsh(given)
     except Refusal:
@@ -158,6 +162,9 @@ def checks(only: Profile | None, dsh: str | None) -> Iterator[Check]:
         try:
             if only or profile.lists_plugin() or profile.shim_folder.exists():
                 yield from _profile(profile)
+                # Not a fault: the user may start this profile with another dsh than the one we found.
+                if warning := profile.web_page_warning(dsh):
+                    yield Check(f"{profile.name}: page", True, warning, warning=True)
                 if (env := profile.core_environment()) not in stores.values():
                     stores[profile.name] = env
         except Unevaluated as refusal:
