@@ -47,14 +47,16 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def vendor(session: nox.Session) -> None:
-    """Move the pin to the Core's current source."""
+    """Replace the vendored Core with the current source, and record its contract."""
     run(session, "release.vendoring", "move")
+    run(session, "release.shapes", "write")
 
 
 @nox.session
 def pin(session: nox.Session) -> None:
-    """Fail if the pin is damaged, or shares a version with the source but differs from it."""
+    """Check the vendored Core against its hashes, its contract, and the source of the same version."""
     run(session, "release.vendoring", "check")
+    run(session, "release.shapes", "check")
 
 
 @nox.session

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from dsh_ihow_memory.rehearsal.host import Dsh
 from dsh_ihow_memory.rehearsal.model import MockModel
-from release import ROOT, contract, history, locks, pin, scenarios, stores, vendoring
+from release import ROOT, contract, history, locks, pin, scenarios, shapes, stores, vendoring
 from release.building import build, clean_checkout, project, sha256
 from release.commands import Failure, expect, git, run, uv
 from release.installs import Installed
@@ -33,7 +33,7 @@ class Gate:
         self.scratch, self.stub_only = scratch.resolve(), stub_only
         self.checkout = clean_checkout(root, commit, self.scratch / "checkout")
         self.installed = Installed(self.scratch / "venv")
-        hashed = ("vendor/core.lock", "requirements*.lock", contract.SNAPSHOT.as_posix())
+        hashed = ("vendor/core.lock", "requirements*.lock", str(contract.SNAPSHOT), str(contract.SHAPES))
         files = sorted(path for pattern in hashed for path in self.checkout.glob(pattern))
         self.receipt: Json = {
             "ok": False,
@@ -69,7 +69,7 @@ class Gate:
             "contract since the last release": self._contract_since_release,
         }
         lifecycles: Checks = {}
-        rest: Checks = {}
+        rest: Checks = {"results and options": self._shapes}
         for version in VERSIONS:
             lifecycles[f"stub {version.name}: lifecycle"] = partial(
                 self._on_stub, scenarios.lifecycle, version
@@ -122,6 +122,11 @@ class Gate:
         offered = json.loads(run(*self.installed.launcher("contract")))
         vendoring.check_contract(self.checkout, offered)
         return f"the snapshot's {len(offered['tools'])} tools and {len(offered['hostCalls'])} host calls"
+
+    def _shapes(self) -> str:
+        installed = self.installed
+        recorded = shapes.record(installed.python, installed.package / "_vendor", installed.site)
+        return shapes.compare(self.checkout, recorded)
 
     def _on_stub(self, scenario: Callable[[Stub], None], version: DshVersion) -> str:
         scenario(Stub(self.installed, version, self._folder()))

@@ -4,6 +4,7 @@ Each release leaves its contract and its core.lock in release/released/. They ar
 shallow clone or one with no tags is held to them too.
 """
 
+import json
 import re
 from pathlib import Path
 
@@ -16,7 +17,7 @@ RELEASED = contract.RELEASED.parent
 def records(checkout: Path) -> dict[Path, bytes]:
     """What releasing this checkout adds to the record."""
     return {
-        contract.RELEASED: (checkout / contract.SNAPSHOT).read_bytes(),
+        contract.RELEASED: f"{json.dumps(contract.current(checkout), indent=2)}\n".encode(),
         _core_record(pin.read_lock(checkout)[0]): (checkout / "vendor" / "core.lock").read_bytes(),
     }
 

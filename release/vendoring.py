@@ -10,6 +10,7 @@ from pathlib import Path
 from hatchling.builders.wheel import WheelBuilder
 
 from release import contract, pin
+from release.commands import Json
 
 PLUGIN = Path("src", "dsh_ihow_memory")
 CONTRACT = contract.SNAPSHOT
@@ -61,7 +62,7 @@ def check_source(root: Path) -> str:
     return f"The pin is Core {pinned_version}; the source is {version}."
 
 
-def check_contract(root: Path, offered: contract.Json) -> None:
+def check_contract(root: Path, offered: Json) -> None:
     if (snapshot := contract.read(root / CONTRACT)) != offered:
         changes = contract.describe(contract.diff(snapshot, offered))
         raise pin.PinError(f"{CONTRACT} is not the pinned Core's contract: run `nox -s vendor`\n{changes}")

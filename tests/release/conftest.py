@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from installs import ROOT, copy_checkout
-from release import history, vendoring
+from release import history, shapes, vendoring
 from release.commands import git
 
 
@@ -64,7 +64,9 @@ def template(tmp_path_factory):
         settings | {"commit.gpgSign": "false", "tag.gpgSign": "false", "gc.auto": "0"}
     ).items():
         project.git("config", name, value)
-    project.commit(repin=True)
+    vendoring.move(project.root)
+    shapes.write(project.root)
+    project.commit()
     return project.root
 
 
