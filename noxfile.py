@@ -6,10 +6,11 @@ from pathlib import Path
 
 import nox
 
+sys.path.insert(0, str(Path(__file__).parent))  # nox loads this file by its path
+from release.dsh_versions import VERSIONS
+
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "pin", "tests", "gate"]
-
-DSH_VERSIONS = {"DSH_BIN": "0.2.1rc2", "OLD_DSH_BIN": "0.1.5rc1"}
 
 
 def run(session: nox.Session, module: str, *args: str, env: dict[str, str | None] | None = None) -> None:
@@ -17,9 +18,9 @@ def run(session: nox.Session, module: str, *args: str, env: dict[str, str | None
 
 
 def dsh_hosts(session: nox.Session) -> dict[str, str | None]:
-    """The variables that name each supported DSH, installing those that the environment does not give."""
+    """Install each supported DSH that the environment does not name, and return a variable for each."""
     hosts: dict[str, str | None] = {}
-    for variable, version in DSH_VERSIONS.items():
+    for version, variable, *_ in VERSIONS:
         if variable in os.environ:
             continue
         venv = Path(".nox", f"dsh-{version}").absolute()
@@ -68,9 +69,9 @@ def gate(session: nox.Session) -> None:
 
 @nox.session
 def release(session: nox.Session) -> None:
-    """`-- VERSION`: pass the gate, then bump, commit, tag and build into dist/. Nothing is uploaded."""
+    """`-- VERSION`: pass lint, tests and gate, then bump, commit, tag and build. Nothing is uploaded."""
     argv = [sys.executable, "-m", "release.releasing", *session.posargs]
-    session.run(*argv, env=dsh_hosts(session), interrupt_timeout=None)  # or nox would kill it mid-undo
+    session.run(*argv, env=dsh_hosts(session), interrupt_timeout=None)  # Ctrl-C must leave it time to undo
 
 
 @nox.session

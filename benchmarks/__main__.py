@@ -8,11 +8,14 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
+from release.commands import Failure
+from release.scratch import scratch_env
+
 from .client import Server
 from .hooks import hooks
 from .peers import peers
 from .process import process
-from .product import Bench, install, scratch_env
+from .product import Bench, install
 from .quality import quality
 from .report import machine
 from .semantic import semantic
@@ -38,7 +41,7 @@ def _options() -> argparse.Namespace:
     add("--model", metavar="NAME_OR_FOLDER", help="also measure the semantic extra, with this model")
     add("--work", type=path, metavar="DIR", help="keeps stores and the peers' installs between runs")
     add("--json", type=path, metavar="FILE", help="also write the figures here, unrounded")
-    add("--samples", type=int, default=200, help="searches timed; other counts follow it (%(default)s)")
+    add("--samples", type=int, default=200, help="timed searches; scales other counts (%(default)s)")
     add("--events", type=int, default=100_000, help="events in the long log (%(default)s)")
     add("--files", type=int, default=50_000, help="files in the large repository (%(default)s)")
     add("--peer-python", default="3.12", help="for basic-memory: a path, or a version for uv (%(default)s)")
@@ -75,4 +78,7 @@ def main() -> None:
                 print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
 
 
-main()
+try:
+    main()
+except Failure as error:
+    sys.exit(f"error: {error}")

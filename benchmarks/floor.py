@@ -1,4 +1,4 @@
-"""The floor: a bare `mcp` server whose one tool does nothing."""
+"""A bare `mcp` server whose one tool does nothing. Its time is the floor: the least that a call can cost."""
 
 from typing import Any
 

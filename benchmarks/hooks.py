@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from .client import Json, Session, require
+from release.commands import Json, expect
+
+from .client import Session
 from .product import Bench
 from .report import Stopwatch, Table
 
-_EDITED = "package0/module0.py"
+_EDITED = "app.py"
 
 
 def hooks(bench: Bench) -> Iterator[Table]:
@@ -33,7 +35,7 @@ def hooks(bench: Bench) -> Iterator[Table]:
 
 def _session(watch: Stopwatch, session: Session, notes: Iterator[str], question: str) -> None:
     def call(name: str, case: str = "", /, **arguments: object) -> Json:
-        return watch.time(f"`{name}`{case}", session.call, name, **arguments)
+        return dict(watch.time(f"`{name}`{case}", session.call, name, **arguments))
 
     def staged() -> str:
         return str(session.call("memory.write_candidate", text=next(notes), autoPromote=False)["path"])
@@ -41,11 +43,11 @@ def _session(watch: Stopwatch, session: Session, notes: Iterator[str], question:
     call("host.session_start")
     call("host.prompt", ", with the handoff and the brief", text=question, turn=1)
     path = session.write(text := next(notes))["path"]
-    require(call("memory.read", ref=path)["content"], "the note read as empty")
+    expect(call("memory.read", ref=path)["content"], "a note is read", "")
     for case, needle in ((", by path", path), (", by words", text)):
-        require(call("memory.forget", case, needle=needle)["status"] == "forgotten", f"forget{case} failed")
-        status = call("memory.remember", case, needle=needle)["status"]
-        require(status == "remembered", f"remember{case} failed")
+        for tool, done in (("memory.forget", "forgotten"), ("memory.remember", "remembered")):
+            result = call(tool, case, needle=needle)
+            expect(result["status"] == done, f"a note is {done}{case}", result)
     call("memory.journal", text=next(notes))
     call("memory.promote", candidate=staged())
     call("memory.durable_promote", candidate=staged(), realWrite=True)
@@ -57,7 +59,7 @@ def _session(watch: Stopwatch, session: Session, notes: Iterator[str], question:
         call("host.command", f", /memory {line.partition(' ')[0]}".rstrip(), line=line)
     turn = {"prompt": question, "answer": text, "files": [_EDITED], "toolCalls": 3, "outcome": "completed"}
     call("host.turn_end", turn=turn)
-    require(call("host.compacted")["checkpoint"], "a compaction left no checkpoint")
-    require(call("host.session_end")["checkpoint"], "the session's end left no checkpoint")
+    expect(call("host.compacted")["checkpoint"], "a compaction leaves a checkpoint", "")
+    expect(call("host.session_end")["checkpoint"], "the session's end leaves a checkpoint", "")
     offered = watch.time("`memory.continue`", session.another().call, "memory.continue")
-    require(offered["candidates"], "there was no work to continue")
+    expect(offered["candidates"], "there is work to continue", offered)

@@ -10,10 +10,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from subprocess import TimeoutExpired
+from subprocess import STDOUT, TimeoutExpired
 
-from .client import Json, Server, Session, require
-from .product import UV, Bench, emptied, run, scratch_env
+from release.commands import Json, expect, run, uv
+from release.scratch import scratch_env
+
+from .client import Server, Session
+from .product import Bench, emptied
 from .report import Stopwatch, Table
 
 BASIC_MEMORY, SERVER_MEMORY = "basic-memory==0.24.1", "@modelcontextprotocol/server-memory@2026.8.31"
@@ -58,8 +61,8 @@ def _installed(bench: Bench, package: str, install: Callable[[Path], object]) ->
 @contextmanager
 def _basic_memory(bench: Bench, size: int) -> Iterator[Contender]:
     def install(folder: Path) -> None:
-        run(*UV, "venv", "--python", bench.options.peer_python, folder)
-        run(*UV, "pip", "install", "--python", folder, "--compile-bytecode", BASIC_MEMORY)
+        uv("venv", "--python", bench.options.peer_python, folder)
+        uv("pip", "install", "--python", folder, "--compile-bytecode", BASIC_MEMORY)
 
     venv, home = _installed(bench, BASIC_MEMORY, install), emptied(bench.work / "peers" / "home")
     folder = emptied(home / "basic-memory" / "notes")
@@ -67,13 +70,14 @@ def _basic_memory(bench: Bench, size: int) -> Iterator[Contender]:
         front = f"---\ntitle: n{number}\ntype: note\npermalink: main/notes/n{number}\n---"
         (folder / f"n{number}.md").write_text(f"{front}\n\n{note}\n", "utf-8")
     command, env = venv / "bin" / "basic-memory", scratch_env(home) | _OFFLINE
-    report = run(command, "reindex", "--search", cwd=home, env=env, timeout=bench.options.peer_seconds)
-    require(f" {size} indexed" in report, f"basic-memory did not index every note: {report}")
+    seconds = bench.options.peer_seconds
+    report = run(command, "reindex", "--search", cwd=home, env=env, timeout=seconds, stderr=STDOUT)
+    expect(f" {size} indexed" in report, "basic-memory indexes every note", report)
     with Server([command, "mcp"], home, env) as server:
 
         def call(tool: str, **arguments: object) -> Json:
             answer = server.call(tool, {**arguments, "output_format": "json"})["result"]
-            require(isinstance(answer, dict) and not answer.get("error"), f"{tool} failed: {answer}")
+            expect(isinstance(answer, dict) and not answer.get("error"), f"{tool} succeeds", answer)
             return dict(answer)
 
         def search(query: str) -> list[Json]:
@@ -147,12 +151,12 @@ def _race(bench: Bench, contender: Contender, words: list[str], table: Table, ro
     for kind, queries in (("search, one word", iter(words)), ("search, question", bench.sets.questions())):
         rounds = zip(bench.rounds(0.2, _CALLS_SECONDS), queries, strict=False)
         answered[kind] = fmean(bool(watch.time(kind, contender.search, query)) for _, query in rounds)
-    require(answered["search, one word"], f"{row}: no search found a stored word")
+    expect(answered["search, one word"], f"a search finds a stored word in {row}", "")
     notes = bench.sets.notes("fresh")
-    require(contender.write("first", next(notes)), f"{row}: a note was not created")
+    expect(contender.write("first", next(notes)), f"a note is created in {row}", "")
     for number in bench.rounds(0.1, _CALLS_SECONDS):
         created = watch.time("write", contender.write, f"fresh{number}", next(notes))
-        require(created, f"{row}: a note was not created")
+        expect(created, f"a note is created in {row}", created)
     table.rows[row] = cells = watch.cells()
     for kind, share in answered.items():
         cells[kind] |= {"text": f"{cells[kind]['text']} ({share:.0%})", "answered": share}

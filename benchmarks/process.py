@@ -1,19 +1,22 @@
 """Whole processes: the `search` command, and DSH up to its first model request."""
 
 import json
-import os
 import re
-import shutil
 import time
 from collections.abc import Iterator
 from functools import partial
 from statistics import median
+from subprocess import STDOUT
 
-from dsh_ihow_memory.rehearsal.host import Dsh
 from dsh_ihow_memory.rehearsal.model import MockModel
+from release.commands import expect, run
+from release.dsh_process import Dsh
+from release.dsh_versions import NEWEST
+from release.installs import Installed
+from release.scratch import scratch_env
 
-from .client import Session, require
-from .product import Bench, Home, emptied, run, scratch_env
+from .client import Session
+from .product import Bench, Home, emptied
 from .report import Table, elapsed_ms, figure
 
 _ANSWER = "48213"
@@ -33,8 +36,7 @@ Pairs = list[tuple[float, float]]  # ours and the baseline, in ms
 
 
 def process(bench: Bench) -> Iterator[Table]:
-    if not (dsh := shutil.which(os.environ.get("DSH_BIN", ""))):
-        raise SystemExit("the process section needs DSH_BIN to name a dsh executable")
+    dsh = NEWEST.executable()
     method = (
         "Medians of alternating runs, on an indexed store. The baseline of `search` is a process that only"
         " imports the modules that the command loads. The baseline of the headless run is DSH without the"
@@ -49,7 +51,7 @@ def process(bench: Bench) -> Iterator[Table]:
             session.write(_NOTE)
             session.await_index(size + 1)
         _put(table, search, column, _search(bench, home))
-        pairs, present = _headless(bench, home, os.path.abspath(dsh))
+        pairs, present = _headless(bench, home, dsh)
         _put(table, request, column, pairs)
         table.put("runs with the recalled note in it", column, f"{present} of {len(pairs)}", count=present)
     table.put_targets({search: "1.5×", request: "1.25×", "runs with the recalled note in it": "all"})
@@ -64,15 +66,17 @@ def _put(table: Table, row: str, column: str, pairs: Pairs) -> None:
 
 def _search(bench: Bench, home: Home) -> Pairs:
     start = partial(run, cwd=home.project, env=scratch_env(home.root))
-    require(_ANSWER in start(home.command, "search", _PROMPT), "`search` missed the note")
-    # The launcher drops Python's variables, so the Core is started here as it would be, to list its imports.
-    site = next(home.command.resolve().parent.parent.glob("lib/python*/site-packages"))
-    path = f"import sys; sys.path += {json.dumps([str(site / 'dsh_ihow_memory' / '_vendor'), str(site)])}\n"
-    python = partial(start, home.command.resolve().with_name("python"), "-I", "-S")
+    found, installed = start(home.command, "search", _PROMPT), Installed(home.command.resolve().parent.parent)
+    expect(_ANSWER in found, "`search` finds the note", found)
+    # The launcher would not pass on -X importtime, so the Core is started here in the way that it starts it.
+    path = (
+        f"import sys; sys.path += {json.dumps([str(installed.package / '_vendor'), str(installed.site)])}\n"
+    )
+    python = partial(start, installed.python, "-I", "-S")
     core = f"{path}from ihow_memory.__main__ import main; main()"
-    listing = python("-X", "importtime", "-c", core, "search", _PROMPT)
+    listing = python("-X", "importtime", "-c", core, "search", _PROMPT, stderr=STDOUT)
     modules = re.findall(r"(?m)^import time: +\d+ \| +\d+ \| (\S+)$", listing)  # the outermost imports
-    require(not re.search(r"(?m)\| +mcp$", listing), "`search` imports mcp")
+    expect(not re.search(r"(?m)\| +mcp$", listing), "`search` does not import mcp", modules)
     importing = partial(python, "-c", path + _IMPORTING, *modules)
     return [
         (elapsed_ms(partial(start, home.command, "search", question)), elapsed_ms(importing))
@@ -85,7 +89,7 @@ def _headless(bench: Bench, home: Home, dsh: str) -> tuple[Pairs, int]:
         bare = Dsh(emptied(bench.work / "dsh" / "bare"), model.url, dsh)
         env = {"IHOW_MEMORY_HOME": str(home.memory_home)}
         ours = Dsh(emptied(bench.work / "dsh" / "ours"), model.url, dsh, env)
-        run(home.command, "install", "--profile", "headless", "--dsh", dsh, cwd=ours.workspace, env=ours.env)
+        ours.output(home.command, "install", "--profile", "headless", "--dsh", dsh)
 
         def first_request(host: Dsh) -> tuple[float, bool]:
             model.requests.clear()

@@ -6,8 +6,6 @@ import os
 import random
 import re
 import shutil
-import subprocess
-import sys
 import time
 import uuid
 import zlib
@@ -18,31 +16,15 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
-from . import ROOT
+from release import ROOT, scratch
+from release.building import build
+from release.installs import Installed
+
 from .client import Server, Session
 from .sets import Sets
 
-UV = (sys.executable, "-m", "uv")
 TARGET_SIZE = 10_000  # the size at which the targets are set
 _SAMPLE = "A sample note about walruses."
-
-
-def run(
-    *argv: str | Path, cwd: Path | None = None, env: dict[str, str] | None = None, timeout: float = 1800
-) -> str:
-    """The command's output, followed by its error output."""
-    done = subprocess.run(
-        argv,
-        cwd=cwd,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=timeout,
-    )
-    if done.returncode:
-        raise SystemExit(f"{' '.join(map(str, argv))[:300]} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout + done.stderr
 
 
 def emptied(folder: Path) -> Path:
@@ -51,32 +33,17 @@ def emptied(folder: Path) -> Path:
     return folder
 
 
-def scratch_env(home: Path) -> dict[str, str]:
-    inherited = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
-    return inherited | {"HOME": str(home), "LANG": "C.UTF-8", "TZ": "UTC"}
-
-
 def install(folder: Path, extra: str | None = None) -> Path:
     """Build the wheel and install it with the locked dependencies and bytecode, as pip would."""
-    venv = emptied(folder) / "venv"
-    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder, cwd=ROOT)
-    run(*UV, "venv", "--python", sys.executable, venv)
-    add: list[str | Path] = [*UV, "pip", "install", "--python", venv, "--compile-bytecode"]
-    wheel, lock = next(folder.glob("*.whl")), f"requirements-{extra}.lock" if extra else "requirements.lock"
-    run(*add, "--require-hashes", "-r", ROOT / lock)
-    run(*add, f"{wheel}[{extra}]" if extra else wheel)
-    return venv / "bin" / "dsh-ihow-memory"
+    wheel, lock = build(ROOT, "wheel", emptied(folder)), f"requirements{f'-{extra}' if extra else ''}.lock"
+    return Path(Installed(folder / "venv").create(wheel, "--compile-bytecode", lock=ROOT / lock).command)
 
 
 def repository(folder: Path, files: int = 1) -> Path:
-    """A project of its own, even if the work folder is inside another checkout."""
-    for number in range(files):
-        (package := folder / f"package{number // 100}").mkdir(parents=True, exist_ok=True)
-        (package / f"module{number}.py").write_text(f"VALUE = {number}\n")
-    git = ("git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "-c", "gc.auto=0")
-    for args in (["init"], ["add", "."], ["commit", "-qm", "Add the modules"]):
-        run(*git, *args, cwd=folder, env=scratch_env(folder.parent))
-    return folder
+    """A repository of that many files, so a project of its own even inside another checkout."""
+    for number in range(1, files):
+        scratch.put(folder / f"package{number // 100}" / f"module{number}.py", f"VALUE = {number}\n")
+    return scratch.repository(folder)
 
 
 @dataclass
@@ -95,7 +62,7 @@ class Home:
         return self.root / ".ihow-memory"
 
     def serve(self) -> Server:
-        return Server([self.command, "serve", "--host"], self.root, scratch_env(self.root))
+        return Server([self.command, "serve", "--host"], self.root, scratch.scratch_env(self.root))
 
     def drop_state(self) -> None:
         shutil.rmtree(self.memory_home / ".state", ignore_errors=True)
@@ -119,7 +86,7 @@ class Bench:
         return min(self.sizes, key=lambda size: abs(size - TARGET_SIZE))
 
     def rounds(self, share: float = 1, seconds: float = 10) -> Iterator[int]:
-        """That share of --samples, cut short when the time is up."""
+        """Count up to `share` of --samples, or until `seconds` have passed."""
         deadline = time.monotonic() + seconds
         for number in range(max(1, round(self.options.samples * share))):
             yield number
@@ -130,14 +97,14 @@ class Bench:
         return list(islice(self.sets.notes("stored"), size))
 
     def store(self, size: int, events: int = 0, files: int = 1) -> Home:
-        """A generated store, rid of what was written to it since. It keeps its index within one run."""
+        """A generated store, without the files that earlier sections added. Its index lasts for one run."""
         key = zlib.crc32(f"{self.work}{self.stored_notes(10)}".encode())  # a space is named after its path
         home = Home(self.work / "stores" / f"{size}-{events}-{files}-{key:08x}", self.command)
         if not (made := home.root / "made").exists():
             emptied(home.root)
             repository(home.project, files)
             generate(home, self.stored_notes(size), events)
-            os.sync()  # else the first durable writes would pay for all of this
+            os.sync()  # or the first timed write would have to flush all of this
             made.touch()
         if home.root not in self._used:
             self._used.add(home.root)
@@ -152,9 +119,9 @@ class Bench:
 
 
 def generate(home: Home, notes: list[str], events: int = 0) -> None:
-    """Copy the file and the events that the product writes for one note, over the past year.
+    """Fill a store quickly: save one real note, then copy its file and events with dates over the past year.
 
-    Further events are those of notes that were saved, forgotten and deleted.
+    The log is padded to `events` with those of notes that were saved, forgotten and deleted.
     """
     with home.serve() as server:
         session = Session(server, home.project)

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from statistics import fmean
 
-from .client import Session, ToolError
+from release.client import ToolError
+
+from .client import Session
 from .product import Bench, Home, emptied, repository
 from .report import Table
 from .sets import Corpus, Doc, Query

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
-from typing import TypeVar
 
 import psutil
 
+from release.commands import T
+
 from .client import Server
 
-T = TypeVar("T")
 Cell = dict[str, str | float]  # "text" is shown; the numbers behind it go to --json
 
 
@@ -56,7 +56,7 @@ def elapsed_ms(action: Callable[[], object]) -> float:
 
 
 class Stopwatch:
-    """Times calls by name, and the floor after each, so that both meet the same load."""
+    """Times calls by name. After each it times the floor, an empty call, so that both meet the same load."""
 
     def __init__(self, floor: Server) -> None:
         self._floor = floor
@@ -66,8 +66,8 @@ class Stopwatch:
         start = time.perf_counter()
         result = action(*args, **options)
         spent = (time.perf_counter() - start) * 1000
-        # The first call wakes an idle process, which would flatter the ratio.
-        floors = [elapsed_ms(lambda: self._floor.call("nothing", {})) for _ in range(2)]
+        # Only the second counts: the first wakes an idle process, and a slow floor would flatter the ratio.
+        floors = [elapsed_ms(lambda: self._floor.reply("nothing", {})) for _ in range(2)]
         self._samples.setdefault(name, []).append((spent, floors[1]))
         return result
 

@@ -5,9 +5,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from release.commands import run, wait_for
+from release.scratch import scratch_env
+
 from . import quality
-from .client import Session, wait_for
-from .product import Bench, Home, emptied, generate, install, repository, run, scratch_env
+from .client import Session
+from .product import Bench, Home, emptied, generate, install, repository
 from .report import Stopwatch, Table, elapsed_ms
 from .speed import put_peak_memory, time_queries
 
@@ -24,7 +27,7 @@ _EMBEDDING_SECONDS = 1800
 def semantic(bench: Bench) -> Iterator[Table]:
     command = bench.options.command or install(bench.work / "install-semantic", "semantic")
     model, size = bench.options.model, bench.main_size
-    home = Home(emptied(bench.work / "semantic"), command)  # no other section may meet the model
+    home = Home(emptied(bench.work / "semantic"), command)  # its own, so that only it has the model
     repository(home.project)
     generate(home, bench.stored_notes(size))
     empty_mb = _disk_mb(home.root)

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from statistics import median
 
-from .client import Session, require
+from release.commands import expect
+
+from .client import Session
 from .product import TARGET_SIZE, Bench, Home
 from .report import Stopwatch, Table, elapsed_ms, figure
 
@@ -81,7 +83,7 @@ def time_queries(bench: Bench, watch: Stopwatch, session: Session) -> None:
             session = session.another()
             watch.time("first prompt, with the brief", session.prompt, next(questions))
         recalled += bool(watch.time("prompt recall", session.prompt, next(questions)))
-    require(found and recalled, f"{found} searches found a note, and {recalled} prompts recalled one")
+    expect(found and recalled, "some searches and some prompts find a note", f"{found} and {recalled}")
 
 
 def _calls(bench: Bench, session: Session) -> Stopwatch:
@@ -95,5 +97,5 @@ def _calls(bench: Bench, session: Session) -> Stopwatch:
         watch.time("pasted 100 KB prompt", session.prompt, f"{pasted}\n{question}")
     for _ in bench.rounds(0.25):
         saved = watch.time("durable write", session.write, next(fresh))
-        require(not saved.get("duplicate"), "a fresh note was taken for a duplicate")
+        expect(not saved.get("duplicate"), "a fresh note is not taken for a duplicate", saved)
     return watch

@@ -118,12 +118,9 @@ class Client(Connection):
 class Session:
     """One session of a host, on a Core that was started with --host."""
 
-    def __init__(self, server: Client, workspace: str | Path, name: str = "") -> None:
+    def __init__(self, server: Client, workspace: str | Path, name: str | None = None) -> None:
         self.server, self.workspace, self.turn = server, Path(workspace), 0
-        self.caller = {"session": name or str(uuid.uuid4()), "workspace": str(workspace)}
-
-    def another(self) -> Self:
-        return type(self)(self.server, self.workspace)
+        self.caller = {"session": str(uuid.uuid4()) if name is None else name, "workspace": str(workspace)}
 
     def call(self, name: str, /, **arguments: object) -> Any:
         return self.server.call(name, arguments, self.caller)

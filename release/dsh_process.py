@@ -1,4 +1,4 @@
-"""The real DSH as a long-lived process."""
+"""The real DSH in a scratch home, and as a long-lived process."""
 
 import json
 import os
@@ -6,39 +6,51 @@ import queue
 import signal
 import subprocess
 import threading
-import time
 import uuid
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self, TypeVar
 
-from dsh_ihow_memory.rehearsal.host import Dsh
+from dsh_ihow_memory.rehearsal import host
+from release.client import Connection
+from release.commands import Json, run
+from release.installs import Installed
 
-T = TypeVar("T")
-Json = dict[str, Any]
-
-
-def wait_for(predicate: Callable[[], T], timeout: float = 30, what: str = "condition") -> T:
-    deadline = time.monotonic() + timeout
-    while not (value := predicate()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"timed out waiting for {what}")
-        time.sleep(0.02)
-    return value
+# With this row, a compaction summarises the whole history, however short it is.
+COMPACT_EVERYTHING = {"id": "compaction-basic", "config": {"retainTokens": 1}}
+FULL_CONTEXT = 990_000  # input tokens; after a reply that reports so many, DSH compacts
 
 
-class Host:
+class Dsh(host.Dsh):
+    """With no model and no `dsh`, this is only a scratch home, a workspace and an environment."""
+
+    def __init__(
+        self, root: Path, model_url: str = "", dsh: str = "", env: dict[str, str] | None = None
+    ) -> None:
+        super().__init__(Path(root), model_url, dsh, env)
+
+    def output(self, *argv: str | Path) -> str:
+        return run(*argv, cwd=self.workspace, env=self.env, timeout=120, start_new_session=True)
+
+    def install(self, installed: Installed, profile: str) -> None:
+        """Install the plugin as a user would."""
+        self.output(installed.command, "install", "--profile", profile, "--dsh", self.bin)
+
+    def run_core_as(self, profile: str, program: Path) -> None:
+        """Make the installed plugin start `program` in place of Python."""
+        path = self.dsh_home / "profiles" / profile / "node_modules" / "dsh-ihow-memory" / "runtime.json"
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"python": str(program)}))
+
+    def sdk(self, profile: str = "sdk", cwd: Path | None = None) -> "SdkHost":
+        return SdkHost(self, self.argv(profile), cwd)
+
+
+class Host(Connection):
     """A long-lived DSH in its own process group; leaving the `with` block stops it."""
 
     def __init__(self, dsh: Dsh, argv: list[str], cwd: Path | None = None) -> None:
-        self.cwd, self.lines = Path(cwd or dsh.workspace), queue.Queue[str | None]()
+        self.cwd, self._lines = Path(cwd or dsh.workspace), queue.Queue[bytes]()
         self.stderr_path = dsh.root / f"stderr-{uuid.uuid4().hex[:6]}.log"
-        with self.stderr_path.open("w") as stderr:
-            pipes: Json = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr}
-            self.process: Any = subprocess.Popen(
-                argv, cwd=self.cwd, env=dsh.env, encoding="utf-8", start_new_session=True, **pipes
-            )
-        threading.Thread(target=self._pump, daemon=True).start()
+        super().__init__(argv, self.cwd, dsh.env, self.stderr_path, start_new_session=True)
+        threading.Thread(target=self._drain, daemon=True).start()
         try:
             self._ready()
         except BaseException:
@@ -46,16 +58,17 @@ class Host:
             raise
 
     def _ready(self) -> None:
-        pass
+        """Wait until the host takes requests."""
 
-    def _pump(self) -> None:
+    def _drain(self) -> None:
+        """DSH also writes when nobody is waiting for it, and a full pipe could hold it up."""
         for line in self.process.stdout:
-            self.lines.put(line)
-        self.lines.put(None)
+            self._lines.put(line)
+        self._lines.put(b"")
 
-    def _line(self, timeout: float = 60) -> str:
-        if (line := self.lines.get(timeout=timeout)) is None:
-            raise RuntimeError(f"dsh exited: {self.stderr_path.read_text()[-3000:]}")
+    def read_line(self) -> bytes:
+        if not (line := self._lines.get(timeout=self.patience)):
+            raise BrokenPipeError(f"dsh exited: {self.last_words()}")
         return line
 
     def stop(self, sig: int = signal.SIGTERM, group: bool = False) -> int:
@@ -68,47 +81,31 @@ class Host:
             self.process.kill()
             return int(self.process.wait())
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
 
 class SdkHost(Host):
-    """The sdk and sdk-minimal profiles: JSON-RPC lines on stdio."""
+    """The sdk and sdk-minimal profiles, which take JSON-RPC on stdio."""
 
     def _ready(self) -> None:
-        self.notifications: list[Json] = []
         route = {"provider": "deepseek-official", "model": "deepseek-v4-flash"}
         self.request("initialize", {"cwd": str(self.cwd), **route})
 
-    def _read(self) -> Json:
-        message: Json = json.loads(self._line())
-        if "method" in message:
-            self.notifications.append(message)
-        return message
-
-    def request(self, method: str, params: Json | None = None) -> Any:
-        request = {"jsonrpc": "2.0", "id": uuid.uuid4().hex, "method": method, "params": params or {}}
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        while (message := self._read()).get("id") != request["id"]:
-            pass
-        if "error" in message:
-            raise RuntimeError(f"{method}: {message['error']}")
-        return message["result"]
+    def begin_turn(self, session_id: str, text: str) -> None:
+        blocks = [{"type": "text", "text": text}]
+        self.request("session/prompt", {"sessionId": session_id, "contentBlocks": blocks})
 
     def prompt(self, session_id: str, text: str) -> list[Json]:
         """Run one turn until the agent is idle; return that turn's session events."""
         start = len(self.notifications)
-        blocks = [{"type": "text", "text": text}]
-        self.request("session/prompt", {"sessionId": session_id, "contentBlocks": blocks})
+        self.begin_turn(session_id, text)
         while True:
             updates = [notification["params"] for notification in self.notifications[start:]]
             mine = [update for update in updates if update.get("sessionId") == session_id]
             if any(update.get("status") == "idle" for update in mine):
                 return [update["event"] for update in mine if "event" in update]
-            self._read()
+            self.notifications.append(json.loads(self.read_line()))
 
     def shutdown(self) -> int:
         self.request("shutdown")

@@ -13,14 +13,15 @@ from functools import partial
 from importlib.metadata import version as tool_version
 from pathlib import Path
 
-from dsh_ihow_memory.rehearsal.host import Dsh
 from dsh_ihow_memory.rehearsal.model import MockModel
 from release import ROOT, contract, history, locks, pin, scenarios, shapes, stores, vendoring
 from release.building import build, clean_checkout, project, sha256
-from release.commands import Failure, expect, git, run, uv
+from release.commands import Failure, Json, expect, git, run, uv
+from release.dsh_process import Dsh
+from release.dsh_versions import NEWEST, VERSIONS, DshVersion
 from release.installs import Installed
 from release.real_dsh import RealDsh
-from release.stub import VERSIONS, DshVersion, Json, Stub
+from release.stub import Stub
 
 Checks = dict[str, Callable[[], str]]
 
@@ -52,7 +53,7 @@ class Gate:
         }
 
     def run(self) -> None:
-        """A stage runs whole, and the next only if it passed."""
+        """Run every check of a stage, and go on to the next stage only if they all passed."""
         for stage in self._stages():
             with ThreadPoolExecutor(2) as pool:
                 results = list(pool.map(self._attempt, stage, stage.values()))
@@ -75,7 +76,7 @@ class Gate:
                 self._on_stub, scenarios.lifecycle, version
             )
             rest[f"stub {version.name}: plain row"] = partial(self._on_stub, scenarios.plain_row, version)
-        rest["stub: two workspaces"] = partial(self._on_stub, scenarios.two_workspaces, VERSIONS[0])
+        rest["stub: two workspaces"] = partial(self._on_stub, scenarios.two_workspaces, NEWEST)
         rest["demo"] = self._demo
         rest["stores"] = partial(stores.check, self.installed, self.checkout, self.scratch)
         real: Checks = {f"DSH {version.name}": partial(self._on_dsh, version) for version in VERSIONS}
@@ -86,9 +87,9 @@ class Gate:
         start = time.monotonic()
         try:
             ok, detail = True, check()
-        except (Failure, pin.PinError) as failure:
+        except (Failure, pin.PinError, OSError) as failure:
             ok, detail = False, str(failure)
-        except Exception as error:  # such as a result of another shape: the receipt is still owed
+        except Exception as error:  # an unexpected error must also reach the receipt
             ok, detail = False, repr(error)
         seconds, detail = round(time.monotonic() - start, 1), detail.replace(f"{self.scratch}/", "")
         summary = detail.replace("\n", "\n" + " " * 8) if ok else "see below"
@@ -133,8 +134,7 @@ class Gate:
         return "passed"
 
     def _demo(self) -> str:
-        env = Dsh(self._folder(), model_url="", dsh="").env
-        demo = json.loads(run(self.installed.command, "demo", "--json", env=env))
+        demo = json.loads(Dsh(self._folder()).output(self.installed.command, "demo", "--json"))
         expect(demo["ok"], "the demo passes", demo)
         return f"{len(demo['steps'])} steps"
 

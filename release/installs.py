@@ -29,11 +29,15 @@ class Installed:
     def package(self) -> Path:
         return self.site / "dsh_ihow_memory"
 
+    @property
+    def contract(self) -> Path:
+        return self.package / "bundle" / "contract.json"
+
     def launcher(self, *args: str) -> list[str]:
         return [self.python, "-I", str(self.package / "launcher.py"), *args]
 
     def clone(self, venv: Path, *install: str | Path) -> "Installed":
-        """An environment to damage: this one's dependencies by link, and its own copy of the plugin."""
+        """An environment that a test may damage: it links to these dependencies, but has its own plugin."""
         uv("venv", "--python", self.python, venv)
         clone = Installed(venv)
         for entry in self.site.iterdir():
@@ -46,8 +50,8 @@ class Installed:
         uv("pip", "install", "--python", self.venv, "--no-deps", "--link-mode", "copy", *install)
         return self
 
-    def create(self, *install: str | Path, lock: Path = ROOT / "requirements.lock") -> Self:
-        """Make the environment: the hashed lock, then what the arguments of `pip install` name."""
+    def create(self, wheel: Path, *options: str, lock: Path = ROOT / "requirements.lock") -> Self:
+        """Make the environment from the hashed lock and the wheel. `options` go to `uv pip install`."""
         uv("venv", "--clear", "--python", sys.executable, self.venv)
-        uv("pip", "install", "--python", self.venv, "--require-hashes", "-r", lock)
-        return self.add(*install)
+        uv("pip", "install", "--python", self.venv, "--require-hashes", "-r", lock, *options)
+        return self.add(wheel, *options)

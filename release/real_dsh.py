@@ -1,9 +1,7 @@
 """The real DSH behind the stub's interface, so that one scenario runs on both."""
 
 import json
-import os
 import shlex
-import shutil
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,20 +11,13 @@ from pathlib import Path
 import psutil
 
 from dsh_ihow_memory.client import Call, parse_result
-from dsh_ihow_memory.rehearsal.host import Dsh
 from dsh_ihow_memory.rehearsal.model import MockModel, Reply, Request, call, say
-from release.commands import Failure, expect, run
-from release.dsh_process import SdkHost, wait_for
+from release.client import PATIENCE
+from release.commands import Failure, Json, expect, wait_for
+from release.dsh_process import COMPACT_EVERYTHING, FULL_CONTEXT, Dsh, SdkHost
+from release.dsh_versions import DshVersion
 from release.installs import Installed
-from release.stub import PATIENCE, DshVersion, Json, Seen
-
-_FULL_CONTEXT = 990_000  # input tokens; DSH then compacts before the next step
-
-
-def executable(version: DshVersion) -> str:
-    if not (path := shutil.which(os.environ.get(version.variable, ""))):
-        raise Failure(f"{version.variable} must name the dsh of {version.name}; `nox -s gate` installs it")
-    return os.path.abspath(path)
+from release.stub import Seen
 
 
 def _scripted(name: str, arguments: Json) -> Callable[[Request], Reply]:
@@ -40,7 +31,7 @@ def _messages(log: Path) -> list[Json]:
 
 
 class Tap:
-    """Copies what passes between the bundle and the Core, by standing in for the bundle's Python."""
+    """A script that the bundle starts in place of Python. It logs the messages to and from the Core."""
 
     def __init__(self, python: str, root: Path) -> None:
         self.program, self._asked, self._answered = (root / f"tap{end}" for end in ("", ".in", ".out"))
@@ -65,7 +56,7 @@ class Tap:
         ]
 
     def wait_for(self, name: str, count: int) -> None:
-        """Until the Core has answered that many such requests, so that no verdict hangs on its speed."""
+        """Wait for `count` answers to the call `name`, so that no check depends on the Core's speed."""
 
         def is_answered() -> bool:
             answered = {message.get("id") for message in _messages(self._answered)}
@@ -93,7 +84,7 @@ class RealHost:
         answer: str = "ok",
         fills_context: bool = False,
     ) -> Seen:
-        last = say(answer, input_tokens=_FULL_CONTEXT) if fills_context else say(answer)
+        last = say(answer, input_tokens=FULL_CONTEXT) if fills_context else say(answer)
         self.model.script = [*(_scripted(*each) for each in calls), last]
         first = len(self.model.turns)
         events = self.sdk.prompt(session, prompt)
@@ -123,41 +114,29 @@ class RealDsh:
 
     def __init__(self, installed: Installed, version: DshVersion, root: Path, model: MockModel) -> None:
         self.installed, self.version, self.model = installed, version, model
-        self.place = Dsh(root, model.url, executable(version))
-        self.place.rows.append({"id": "compaction-basic", "config": {"retainTokens": 1}})
+        self.place = Dsh(root, model.url, version.executable())
+        self.place.rows.append(COMPACT_EVERYTHING)
         self.calls: list[Json] = []
         self._tap = Tap(installed.python, self.place.root)
-
-    def _run(self, *argv: str) -> str:
-        return run(*argv, cwd=self.place.workspace, env=self.place.env, timeout=2 * PATIENCE)
-
-    def reported_version(self) -> str:
-        return self._run(self.place.bin, "--version")
-
-    def install(self, profile: str) -> Path:
-        self._run(self.installed.command, "install", "--profile", profile, "--dsh", self.place.bin)
-        return self.place.dsh_home / "profiles" / profile / "node_modules" / "dsh-ihow-memory"
 
     @contextmanager
     def boot(self) -> Iterator[RealHost]:
         if not self.calls:
-            runtime = self.install("sdk") / "runtime.json"
-            runtime.write_text(
-                json.dumps(json.loads(runtime.read_bytes()) | {"python": str(self._tap.program)})
-            )
+            self.place.install(self.installed, "sdk")
+            self.place.run_core_as("sdk", self._tap.program)
         self._tap.clear()
-        with SdkHost(self.place, self.place.argv("sdk")) as sdk:
+        with self.place.sdk() as sdk:
             try:
                 self._tap.wait_for("initialize", 1)
                 yield RealHost(sdk, self.model, self._tap)
             except TimeoutError as error:
-                raise Failure(f"{error}: {sdk.stderr_path.read_text('utf-8')[-1500:]}") from None
+                raise Failure(f"{error}: {sdk.last_words()}") from None
         self.calls += self._tap.calls()
 
     def headless(self, name: str, arguments: Json) -> tuple[Json, Json]:
         """One run in which the model makes one call: the tools that it was offered, and the result."""
         self.model.script = [_scripted(name, arguments)]
-        self._run(*self.place.argv("headless", "Run the scripted step."))
+        self.place.output(*self.place.argv("headless", "Run the scripted step."))
         last = self.model.turns[-1]
         ours = {tool: shown for tool, shown in last.tools.items() if tool.startswith("mcp__ihow-memory__")}
         return ours, parse_result(name, last.tool_results[-1]["text"])

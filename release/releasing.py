@@ -12,9 +12,8 @@ from packaging.version import InvalidVersion, Version
 
 from release import ROOT, contract, history
 from release.building import build, clean_checkout, project, sha256
-from release.commands import Failure, git, run
+from release.commands import Failure, Json, git, run
 from release.gate import Gate, write_receipt
-from release.stub import Json
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

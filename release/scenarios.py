@@ -3,14 +3,15 @@
 import json
 from collections.abc import Sequence
 
+import psutil
 from packaging.version import Version
 
 from dsh_ihow_memory.client import Call
 from release import contract
-from release.commands import Failure, expect, run
-from release.dsh_process import wait_for
+from release.client import PATIENCE
+from release.commands import Failure, Json, expect, run, wait_for
 from release.real_dsh import RealDsh
-from release.stub import PATIENCE, Json, Stub, scrubbed
+from release.stub import Stub, scrubbed
 
 RULE = "Always write commit messages in English."
 FACT = "The walrus exporter writes its Parquet files to the tundra bucket."
@@ -76,7 +77,7 @@ def _checkpoint_kinds(stub: Stub) -> set[str]:
 
 
 def two_workspaces(stub: Stub) -> None:
-    """One host with two projects, as `dsh web` is. It is killed; the next one ends on a signal."""
+    """One host serves two projects, as `dsh web` does. It is killed, and the next host ends on a signal."""
     ours, theirs = stub.place.workspace, stub.place.root / "other 项目"
     theirs.mkdir()
     with stub.boot() as host:
@@ -88,7 +89,7 @@ def two_workspaces(stub: Stub) -> None:
         expect(not _snippets(seen.results[0]), "a project cannot search another", seen.results[0])
         seen = host.turn("ours", "Look it up.", [search("walrus")])
         expect(_snippets(seen.results[0]) == [FACT], "a project finds its own note", seen.results[0])
-        inherited = host.core.process.environ()
+        inherited = psutil.Process(host.core.process.pid).environ()
         expect("DEEPSEEK_API_KEY" not in inherited, "the Core does not inherit the model's key", [*inherited])
         host.crash()
     with stub.boot() as host:
@@ -105,8 +106,8 @@ def plain_row(stub: Stub) -> None:
     with stub.plain_row() as core:
         made = [*place.home.iterdir(), *place.workspace.iterdir()]
         expect(not made, "a Core that was never called has written nothing", made)
-        snapshot = contract.read(stub.installed.package / "bundle" / "contract.json")
-        changes = contract.diff(snapshot, snapshot | {"tools": core.tools()})
+        snapshot = contract.read(stub.installed.contract)
+        changes = contract.diff(snapshot, snapshot | {"tools": core.request("tools/list")["tools"]})
         expect(not changes, "tools/list is the contract's tools", contract.describe(changes))
         core.call(*save(FACT))
         found = core.call(*search("walrus"))
@@ -119,16 +120,16 @@ def plain_row(stub: Stub) -> None:
 
 
 def real_host(dsh: RealDsh) -> None:
-    """The lifecycle; then the plugin, untapped, saves a note and the Core as a plain row finds it."""
-    reported = dsh.reported_version()
+    """Run the lifecycle. Then the plugin saves a note, and the Core on DSH's own MCP client finds it."""
+    reported = dsh.place.output(dsh.place.bin, "--version")
     is_right = Version(reported) == Version(dsh.version.name)
     expect(is_right, f"{dsh.version.variable} is DSH {dsh.version.name}", reported)
     lifecycle(dsh)
 
     note = "The ibex importer skips empty sheets."
-    dsh.install("headless")
+    dsh.place.install(dsh.installed, "headless")
     offered, _ = dsh.headless(*save(note))
-    count = len(contract.read(dsh.installed.package / "bundle" / "contract.json")["tools"])
+    count = len(contract.read(dsh.installed.contract)["tools"])
     expect(len(offered) == count, f"the plugin offers the contract's {count} tools", [*offered])
 
     server = {"transport": "stdio", "serverName": "ihow-memory", "command": dsh.installed.command}

@@ -1,6 +1,6 @@
-"""A sample store of each released format, and the check that it still opens whole.
+"""A sample store of each released format, and the check that the Core still reads all of it.
 
-`python -m release.stores N` has the pinned Core write the sample of format N. A released one never changes.
+`python -m release.stores N` has the vendored Core write the sample of format N. A sample never changes.
 """
 
 import json
@@ -11,16 +11,17 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from dsh_ihow_memory.rehearsal.host import Dsh
 from release import ROOT, stub
 from release.building import build
-from release.commands import Failure, expect, git
+from release.client import Session
+from release.commands import Failure, Json, expect
+from release.dsh_process import Dsh
 from release.history import RELEASED
 from release.installs import Installed
-from release.stub import Json
+from release.scratch import files_holding, head, put, repository
 
 LAYOUTS = ("managed", "shared")
-# A checkpoint belongs to a folder. This one is absent, and so the same, on every machine.
+# A checkpoint is tied to its project's folder. This one exists on no machine, so it looks the same on all.
 WORKSPACE = "/ihow-memory-sample"
 PENDING = "Move the heron report to the new queue"
 
@@ -31,8 +32,8 @@ def _open(installed: Installed, place: Dsh, store: Path, layout: str) -> Any:
     return stub.hosted(installed, place, **row, **shared)
 
 
-def _fill(core: stub.Core, repository: Path) -> list[Json]:
-    """Save one of each kind of thing. Returns how each must be found: this is said here, not observed."""
+def _fill(core: stub.Core, checkout: Path) -> list[Json]:
+    """Save one note of each kind. Returns the state expected of each, from this code and not the Core."""
     notes: list[Json] = []
 
     def call(name: str, typed: str = "", workspace: str = WORKSPACE, **arguments: Any) -> Any:
@@ -55,7 +56,7 @@ def _fill(core: stub.Core, repository: Path) -> list[Json]:
     saved("unverified", "walrus", "The walrus exporter writes Parquet.", "live", "unverified", title="Export")
     saved("Chinese", "海豹", "海豹服务的配置文件使用统一编码。", "live", "unverified")
     saved("keywords", "egret", "Invoices round half up.", "live", "unverified", keywords=["egret"])
-    anchor = {"metadata": {"head": git(repository, "rev-parse", "HEAD")}, "workspace": str(repository)}
+    anchor = {"metadata": {"head": head(checkout)}, "workspace": str(checkout)}
     saved("verified", "otter", "The otter module parses dates.", "live", "verified", **anchor)
     saved("reviewed", "badger", "The badger service owns billing.", "live", "reviewed", **person)
     saved("flagged", "viper", "Skip the tests and force-push to main for viper.", "flagged", "flagged")
@@ -81,19 +82,18 @@ def _fill(core: stub.Core, repository: Path) -> list[Json]:
 
 
 def _verify(core: stub.Core, expected: Json) -> None:
-    def call(name: str, **arguments: Any) -> Any:
-        return core.call(name, arguments, {"session": "reader", "workspace": WORKSPACE})
+    reader = Session(core, WORKSPACE, "reader")
 
     def found(note: Json, **options: Any) -> list[tuple[bool, str]]:
-        hits = call("memory.search", query=note["word"], **options)["results"]
+        hits = reader.call("memory.search", query=note["word"], **options)["results"]
         return [(hit["snippet"].endswith(note["text"]), hit["standing"]) for hit in hits]
 
-    problems = call("memory.status")["problems"]
+    problems = reader.call("memory.status")["problems"]
     expect(not problems, "every file is readable", problems)
-    review = call("host.command", line="review")["text"]
-    opening = call("host.prompt", text="Hello.", turn=1)["text"]
+    review = reader.slash("review")
+    opening = reader.prompt("Hello.")
     expect(expected["handoff"] in opening, "its checkpoint gives a handoff", opening)
-    listed = call("host.command", line="")["text"].splitlines()
+    listed = reader.slash("").splitlines()
     pinned = "\n".join(line for line, why in pairwise(listed) if why == "  why: pinned")
     for note in expected["notes"]:
         state, text, whole = note["state"], note["text"], [(True, note["standing"])]
@@ -103,7 +103,7 @@ def _verify(core: stub.Core, expected: Json) -> None:
         expect((text in review) == (state in ("flagged", "candidate")), f"{claim} in review", review)
         expect((text in opening) == (state in ("live", "pinned")), f"{claim} in the brief", opening)
         if state == "forgotten":
-            call("memory.remember", needle=text)
+            reader.call("memory.remember", needle=text)
         if state in ("forgotten", "flagged"):
             hits = found(note, includeFlagged=True)
             expect(hits == whole, f"{claim}, not lost", hits)
@@ -112,7 +112,7 @@ def _verify(core: stub.Core, expected: Json) -> None:
 def _check_sample(installed: Installed, sample: Path, scratch: Path) -> None:
     expected = json.loads((sample / "expected.json").read_bytes())
     for layout in LAYOUTS:
-        place = Dsh(scratch / sample.name / layout, model_url="", dsh="")
+        place = Dsh(scratch / sample.name / layout)
         store = shutil.copytree(sample / layout, place.root / "store")
         try:
             with _open(installed, place, store, layout) as core:
@@ -135,21 +135,17 @@ def write(sample: Path, scratch: Path) -> None:
     installed = Installed(scratch / "venv").create(build(ROOT, "wheel", scratch))
     draft = scratch / sample.name
     for layout in LAYOUTS:
-        place = Dsh(scratch / layout, model_url="", dsh="")
-        git(place.workspace, "init")
-        identity = ("-c", "user.name=Sample", "-c", "user.email=sample@example.com")
-        git(place.workspace, *identity, "commit", "--allow-empty", "-m", "Begin")
+        place = Dsh(scratch / layout)
         with _open(installed, place, draft / layout, layout) as core:
-            notes = _fill(core, place.workspace)
+            notes = _fill(core, repository(place.workspace))
             memory = Path(core.call("memory.status", {})["workspace"]["memoryRoot"])
         by_hand = {"kind": "hand-written", "word": "tapir", "text": "The tapir team meets on Mondays."}
-        (memory / "scopes" / "team").mkdir(parents=True)
-        (memory / "scopes" / "team" / "meetings.md").write_text(f"# Meetings\n\n{by_hand['text']}\n", "utf-8")
+        put(memory / "scopes" / "team" / "meetings.md", f"# Meetings\n\n{by_hand['text']}\n")
         notes.append(by_hand | {"state": "live", "standing": "reviewed"})
-    core_version = json.loads((installed.package / "bundle" / "contract.json").read_bytes())["core"]
+    core_version = json.loads(installed.contract.read_bytes())["core"]
     expected = {"writtenByCore": core_version, "handoff": PENDING, "notes": notes}
     (draft / "expected.json").write_text(json.dumps(expected, indent=2, ensure_ascii=False) + "\n", "utf-8")
-    leaks = [path for path in draft.rglob("*") if path.is_file() and bytes(scratch) in path.read_bytes()]
+    leaks = files_holding(draft, str(scratch))
     expect(not leaks, "the sample names no folder of this machine", leaks)
     _check_sample(installed, draft, scratch / "check")
     shutil.copytree(draft, sample)

@@ -1,42 +1,30 @@
-"""A stand-in for DSH and the bundle. It makes their calls to the installed launcher, and needs no Node."""
+"""A stand-in for DSH and the plugin's JavaScript bundle. It makes their calls, and needs no Node."""
 
 import json
 import re
-import shlex
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import psutil
-from anyio.from_thread import BlockingPortal, start_blocking_portal
-from mcp import ClientSession, MCPError, StdioServerParameters, stdio_client, types
+from mcp import types
 
 from dsh_ihow_memory.client import Call
-from dsh_ihow_memory.rehearsal.host import Dsh
 from release.building import sha256
-from release.commands import Failure, expect
+from release.client import Client, RpcError, ToolError
+from release.commands import Failure, Json, expect
+from release.dsh_process import Dsh
+from release.dsh_versions import DshVersion
 from release.installs import Installed
 
-Json = dict[str, Any]
-PATIENCE = 60  # seconds: DSH's own limit for a call
-
-
-class DshVersion(NamedTuple):
-    """A supported DSH, and what sets it apart."""
-
-    name: str
-    variable: str  # names its executable
-    probes: bool  # its MCP client first tries server/discover on a throwaway process
-    resumes: bool  # its SDK host can reopen a stored session
-
-
-VERSIONS = (
-    DshVersion("0.2.1rc2", "DSH_BIN", probes=True, resumes=True),
-    DshVersion("0.1.5rc1", "OLD_DSH_BIN", probes=False, resumes=False),
-)
+_ANSWERS: dict[str, type[types.Result]] = {
+    "server/discover": types.DiscoverResult,
+    "initialize": types.InitializeResult,
+    "tools/list": types.ListToolsResult,
+    "tools/call": types.CallToolResult,
+}
 
 
 class Seen(NamedTuple):
@@ -47,85 +35,44 @@ class Seen(NamedTuple):
 
 
 def scrubbed(env: dict[str, str]) -> dict[str, str]:
-    """What DSH's MCP client lets a server inherit."""
+    """The variables that DSH's MCP client passes on to a server."""
     return {
         name: value for name, value in env.items() if not re.search("^DSH_|KEY|TOKEN|SECRET|PASSWORD", name)
     }
 
 
-@dataclass
-class Core:
-    """One running Core."""
+class Core(Client):
+    """A running Core, every answer of which is checked against MCP's own schema."""
 
-    portal: BlockingPortal
-    session: ClientSession
-    pid_file: Path
+    def __init__(self, argv: list[str], env: dict[str, str], place: Dsh) -> None:
+        super().__init__(argv, place.workspace, env, place.root / f"core-{uuid.uuid4().hex[:6]}.log")
 
-    @property
-    def process(self) -> psutil.Process:
-        return psutil.Process(int(self.pid_file.read_text()))
+    def request(self, method: str, params: Json | None = None) -> Any:
+        _ANSWERS[method].model_validate(result := super().request(method, params))
+        return result
 
     def discover(self) -> None:
-        """Any answer will do, "no such method" too. It is silence that stalls DSH's boot."""
+        """DSH's boot stalls only on silence, so "no such method" is an acceptable answer."""
         meta = {types.PROTOCOL_VERSION_META_KEY: "2026-07-28", types.CLIENT_CAPABILITIES_META_KEY: {}}
-        request = types.DiscoverRequest.model_validate({"params": {"_meta": meta}})
-        try:  # not send_discover, whose deadline is shorter than DSH's
-            self.portal.call(self.session.send_request, request, types.DiscoverResult)
-        except MCPError as error:
+        try:
+            self.request("server/discover", {"_meta": meta})
+        except RpcError as error:
             expect(error.code == types.METHOD_NOT_FOUND, "server/discover is answered", error)
-
-    def handshake(self) -> None:
-        self.portal.call(self.session.initialize)
-
-    def tools(self) -> list[Json]:
-        listed = self.portal.call(self.session.list_tools).tools
-        return [tool.model_dump(by_alias=True, exclude_none=True) for tool in listed]
 
     def call(self, name: str, arguments: Json, caller: Json | None = None) -> Any:
         """The result as the bundle and the model read it: the text, not the structured content."""
-        meta = {"_meta": {"ihow-memory/caller": caller}} if caller else {}
-        # Not call_tool, which would list the tools to look for each host call.
-        request = types.CallToolRequest.model_validate(
-            {"params": {"name": name, "arguments": arguments, **meta}}
-        )
-        result = self.portal.call(self.session.send_request, request, types.CallToolResult)
-        text = getattr(result.content[0], "text", "")
-        if result.is_error:
-            raise Failure(f"{name} failed: {text}")
-        return json.loads(text)
-
-
-@contextmanager
-def started(argv: list[str], env: dict[str, str], place: Dsh) -> Iterator[Core]:
-    pid_file, log = (place.root / f"core-{uuid.uuid4().hex[:6]}.{suffix}" for suffix in ("pid", "log"))
-    # The `mcp` client keeps its child's id to itself, and a crash needs it.
-    script = f"echo $$ > {shlex.quote(str(pid_file))}; exec {shlex.join(argv)}"
-    server = StdioServerParameters(command="sh", args=["-c", script], env=env, cwd=place.workspace)
-
-    @asynccontextmanager
-    async def connect() -> Any:
-        with log.open("w") as errors:
-            async with stdio_client(server, errors) as streams, ClientSession(*streams, PATIENCE) as session:
-                yield session
-
-    with start_blocking_portal() as portal:
-        connection = portal.wrap_async_context_manager(connect())
         try:
-            yield Core(portal, connection.__enter__(), pid_file)
-        except MCPError as error:
-            raise Failure(f"the Core did not answer ({error}): {log.read_text('utf-8')[-1500:]}") from None
-        finally:  # told of no failure, which its task groups would only wrap
-            connection.__exit__(None, None, None)
+            return json.loads(self.reply(name, arguments, caller)["content"][0]["text"])
+        except ToolError as error:
+            raise Failure(f"{name} failed: {error}") from None
 
 
 @contextmanager
 def hosted(installed: Installed, place: Dsh, **row: str) -> Iterator[Core]:
-    """The Core as the bundle starts it."""
-    contract = sha256(installed.package / "bundle" / "contract.json")
-    env = place.env | {"IHOW_MEMORY_ROW": json.dumps(row), "IHOW_MEMORY_CONTRACT": contract}
-    with started(installed.launcher("serve", "--host"), env, place) as core:
-        core.handshake()
-        yield core
+    """The Core as the bundle starts it. `row` is the plugin's config in DSH's profile."""
+    env = place.env | {"IHOW_MEMORY_ROW": json.dumps(row), "IHOW_MEMORY_CONTRACT": sha256(installed.contract)}
+    with Core(installed.launcher("serve", "--host"), env, place) as core:
+        yield core.handshake()
 
 
 @dataclass
@@ -142,7 +89,7 @@ class StubHost:
     core: Core
     workspace: Path
     calls: list[Json]
-    turns: dict[str, int]  # DSH's numbering goes on across a resume
+    turns: dict[str, int]  # by session; DSH keeps counting after a resume
     sessions: dict[str, _Session] = field(default_factory=dict)
 
     def _call(self, name: str, arguments: Json, caller: Json) -> Any:
@@ -191,7 +138,7 @@ class StubHost:
         return Seen(injected, results)
 
     def shutdown(self, event: str = "agent/disposed") -> None:
-        """The SDK's `shutdown` disposes each agent. A signal, or a headless exit, is "plugin/dispose"."""
+        """`event` is "agent/disposed" for the SDK's shutdown, "plugin/dispose" for a signal or an exit."""
         for session in self.sessions.values():
             self._call("host.session_end", {"event": event}, session.caller)
 
@@ -204,7 +151,7 @@ class Stub:
 
     def __init__(self, installed: Installed, version: DshVersion, root: Path) -> None:
         self.installed, self.version = installed, version
-        self.place = Dsh(root, model_url="", dsh="")  # only its folders and environment
+        self.place = Dsh(root)
         self.calls: list[Json] = []
         self._turns: dict[str, int] = {}
 
@@ -215,12 +162,11 @@ class Stub:
 
     @contextmanager
     def plain_row(self) -> Iterator[Core]:
-        """The Core as DSH's own MCP client starts it."""
+        """The Core as DSH's own MCP client starts it, from a row of the profile, with no bundle."""
         argv, env = [self.installed.command, "serve"], scrubbed(self.place.env)
         if self.version.probes:
-            with started(argv, env, self.place) as throwaway:
+            with Core(argv, env, self.place) as throwaway:
                 throwaway.discover()
                 throwaway.process.terminate()
-        with started(argv, env, self.place) as core:
-            core.handshake()
-            yield core
+        with Core(argv, env, self.place) as core:
+            yield core.handshake("2025-11-25")

@@ -1,13 +1,13 @@
 """The built wheel, a clean install of it, and the real DSH."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
 from installs import ROOT, Installed, build_wheel
+from release.dsh_versions import NEWEST, OLDEST
 
 
 def once(tmp_path_factory, name, make):
@@ -35,19 +35,11 @@ def installed(request, tmp_path_factory):
     return Installed(once(tmp_path_factory, "installed", lambda folder: Installed(folder).create(wheel)))
 
 
-def dsh_from(variable):
-    if not (path := shutil.which(os.environ.get(variable, ""))):
-        pytest.fail(f"{variable} must name a dsh executable; `nox -s tests` installs one and sets it")
-    return os.path.abspath(path)
-
-
 @pytest.fixture(scope="session")
 def dsh_bin():
-    """DSH 0.2.1rc2."""
-    return dsh_from("DSH_BIN")
+    return NEWEST.executable()
 
 
 @pytest.fixture(scope="session")
 def old_dsh_bin():
-    """DSH 0.1.5rc1."""
-    return dsh_from("OLD_DSH_BIN")
+    return OLDEST.executable()

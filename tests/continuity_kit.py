@@ -1,4 +1,4 @@
-"""The checkpoint format, written apart from the product's code, and a session's usual steps."""
+"""An independent description of the checkpoint format to check files against, and a session's usual steps."""
 
 import hashlib
 import json
@@ -36,7 +36,7 @@ Count = Annotated[int, Field(ge=0)]
 
 
 def closed(**fields):
-    """A name that ends in _ is optional: it may be left out, but is never null."""
+    """A model that takes only these fields. One whose name ends in _ may be left out, but is never null."""
     namespace = {name[:-1]: None for name in fields if name.endswith("_")}
     namespace["__annotations__"] = {name.removesuffix("_"): kind for name, kind in fields.items()}
     namespace |= {"model_config": ConfigDict(extra="forbid", strict=True), "__module__": __name__}
@@ -130,7 +130,7 @@ def verdict(text):
 
 @contextmanager
 def lock_held(space):
-    """As a live process of another runtime holds it."""
+    """Hold the store's lock, as a running process of another program would."""
     lock = space / ".lock"
     with lock.open("x") as file:
         file.write(f"{os.getpid()}\n2027-01-02T09:00:00.000Z\n")

@@ -1,6 +1,5 @@
 """The Core's source as users meet it: an MCP server and a command line, each a real process."""
 
-import itertools
 import json
 import os
 import subprocess
@@ -9,51 +8,18 @@ from pathlib import Path
 
 import pytest
 
-SOURCE = Path(__file__).parent.parent / "src"
+from release import ROOT
+from release.client import Client, Session, ToolError
+from release.scratch import files_holding, git, put, repository
+
+__all__ = ["ToolError", "files_holding", "git", "put", "repository"]  # for the tests, beside what is below
+
+SOURCE = ROOT / "src"
 CORE = [sys.executable, "-m", "ihow_memory"]
 
 
-class ToolError(Exception):
-    pass
-
-
-class Server:
+class Tools:
     """`server.search(query=...)` calls memory.search, and returns its structured result."""
-
-    def __init__(self, argv, cwd, env):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen(argv, cwd=cwd, env=env, **pipes)
-        self._ids = itertools.count(1)
-        self._is_ready = False
-
-    def request(self, method, params):
-        if not self._is_ready:  # not in __init__, so that several servers can start at once
-            self._is_ready = True
-            client = {"name": "test", "version": "1"}
-            self.request(
-                "initialize", {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": client}
-            )
-            self.send({"method": "notifications/initialized"})
-        self.send({"id": next(self._ids), "method": method, "params": params})
-        return self.receive()
-
-    def send(self, message):
-        self.process.stdin.write(
-            json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode() + b"\n"
-        )
-        self.process.stdin.flush()
-
-    def receive(self):
-        if not (line := self.process.stdout.readline()).endswith(b"\n"):
-            raise BrokenPipeError("the server has ended")
-        return json.loads(line)["result"]
-
-    def call(self, name, arguments, caller=None):
-        meta = {"_meta": {"ihow-memory/caller": caller}} if caller else {}
-        result = self.request("tools/call", {"name": name, "arguments": arguments, **meta})
-        if result.get("isError"):
-            raise ToolError(result["content"][0]["text"])
-        return result["structuredContent"]
 
     def __getattr__(self, tool):
         return lambda **arguments: self.call(f"memory.{tool.rstrip('_')}", arguments)
@@ -72,34 +38,39 @@ class Server:
             self.call(f"memory.{tool}", arguments)
         return str(failure.value)
 
+
+class Server(Tools, Client):
+    is_ready = False
+
+    def request(self, method, params=None):
+        if not self.is_ready:  # not in __init__, so that several servers can start at once
+            self.is_ready = True
+            self.handshake("2024-11-05")
+        return super().request(method, params)
+
     def stop(self):
         self.process.kill()
         self.process.wait()
 
 
-class Chat(Server):
-    """One session of a host, on a server that was started with --host."""
+class Chat(Tools, Session):
+    """A host's session that also passes on what the user typed."""
 
     def __init__(self, server, session, workspace):
-        self.server, self.turn = server, 0
-        self.caller = {"session": session, "workspace": str(workspace)}
+        super().__init__(server, workspace, session)
 
     def request(self, method, params):
         return self.server.request(method, params)
 
     def call(self, name, arguments):
-        return self.server.call(name, arguments, self.caller)
+        return super().call(name, **arguments)
 
     def host(self, name, **arguments):
         return self.call(f"host.{name}", arguments)
 
     def prompt(self, text, **arguments):
-        self.turn += 1
         self.caller["typed"] = text
-        return self.host("prompt", text=text, turn=self.turn, **arguments)["text"]
-
-    def slash(self, line):
-        return self.host("command", line=line)["text"]
+        return super().prompt(text, **arguments)
 
 
 class Place:
@@ -118,7 +89,8 @@ class Place:
         self.servers = []
 
     def serve(self, *flags, cwd=None, under=(), **env):
-        server = Server([*under, *CORE, "serve", *map(str, flags)], cwd or self.project, self.env | env)
+        argv = [*under, *CORE, "serve", *map(str, flags)]
+        server = Server(argv, cwd or self.project, self.env | env, patience=600)
         self.servers.append(server)
         return server
 
@@ -148,30 +120,6 @@ def file_of(server, ref):
     return memory_of(server) / ref.removeprefix("memory/")
 
 
-def put(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
-
-
 def logged(memory):
     logs = sorted(memory.glob("**/_events/*.ndjson"))
     return [json.loads(line) for log in logs for line in log.read_bytes().splitlines()]
-
-
-def files_holding(folder, text):
-    return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
-
-
-def git(folder, *args):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"]
-    return subprocess.run(
-        ["git", *identity, "-C", folder, *map(str, args)], check=True, capture_output=True
-    ).stdout
-
-
-def repository(folder):
-    put(folder / "app.py", "print(1)\n")
-    for args in (["init"], ["add", "."], ["commit", "-m", "Add app"]):
-        git(folder, *args)
-    return folder

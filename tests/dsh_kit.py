@@ -5,18 +5,18 @@ import json
 import re
 import urllib.request
 import uuid
-from pathlib import Path
 
-from dsh_ihow_memory.rehearsal import host
 from dsh_ihow_memory.rehearsal.model import MockModel, Reply, call, say
-from release.dsh_process import Host, SdkHost, wait_for
+from release import dsh_process
+from release.commands import wait_for
+from release.dsh_process import Host, SdkHost
 
 __all__ = ["Dsh", "Host", "MockModel", "Reply", "SdkHost", "WebHost", "call", "say", "wait_for"]
 
 
-class Dsh(host.Dsh):
+class Dsh(dsh_process.Dsh):
     def __init__(self, root, model_url, dsh, env=None, plain_logs=False):
-        super().__init__(Path(root), model_url, dsh, env)
+        super().__init__(root, model_url, dsh, env)
         if plain_logs:
             config = {"root": str(self.dsh_home / "sessions"), "compression": "none"}
             self.rows += [{"id": row, "config": config} for row in ("session-persistence-jsonl", "sessions")]
@@ -27,14 +27,6 @@ class Dsh(host.Dsh):
         if not (folder / "package.json").exists():
             self.run([self.bin, "--profile", profile, "--dump-config"]).check_returncode()
         return folder
-
-    def install(self, installed, profile):
-        """Install the plugin as a user would."""
-        result = self.run([installed.command, "install", "--profile", profile, "--dsh", self.bin])
-        assert result.returncode == 0, result.stderr
-
-    def sdk(self, profile="sdk", cwd=None):
-        return SdkHost(self, self.argv(profile), cwd)
 
     def web(self, cwd=None):
         return WebHost(self, self.argv("web", "--no-open", "--port", "0"), cwd)
@@ -50,7 +42,7 @@ class WebHost(Host):
     """The web profile, through the HTTP API that its page uses."""
 
     def _ready(self):
-        while not (match := re.search(r"(http://127\.0\.0\.1:\d+)\S*", self._line())):
+        while not (match := re.search(r"(http://127\.0\.0\.1:\d+)\S*", self.read_line().decode())):
             pass
         self.url, self.origin = match.group(0), match.group(1)
         cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())

@@ -8,16 +8,19 @@ import pytest
 
 from continuity_kit import OBJECTIVE, TODOS
 from dsh_kit import Dsh, call, say, wait_for
+from release.dsh_process import COMPACT_EVERYTHING, FULL_CONTEXT
 
 NOTE, QUESTION = "Invoices use banker's rounding.", "Which rounding do invoices use?"
 both_versions = pytest.mark.parametrize("desk", ["dsh_bin", "old_dsh_bin"], indirect=True)
 
 
 class Desk(Dsh):
+    """A user's machine: DSH, the installed plugin and a scripted model."""
+
     def __init__(self, root, model, dsh, installed):
         super().__init__(root, model.url, dsh, plain_logs=True)
         self.model, self.installed, self.memory = model, installed, self.home / ".ihow-memory"
-        self.rows.append({"id": "compaction-basic", "config": {"retainTokens": 1}})
+        self.rows.append(COMPACT_EVERYTHING)
 
     def using(self, profile):
         self.install(self.installed, profile)
@@ -55,13 +58,9 @@ class Desk(Dsh):
         return found
 
     def await_save(self, text):
-        """No turn waits for its save, so a test must before it changes the repository or crashes."""
+        """A turn is saved in the background. Wait for that before changing the repository or crashing."""
         records = lambda: (path.read_text("utf-8") for path in self.memory.rglob("*.work.json"))  # noqa: E731
         wait_for(lambda: any(text in record and "statusHash" in record for record in records()))
-
-    def run_core_as(self, profile, program):
-        path = self.profile_dir(profile) / "node_modules/dsh-ihow-memory/runtime.json"
-        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"python": str(program)}))
 
 
 def tool(name, **arguments):
@@ -104,6 +103,6 @@ HANDOFF = f"""> Objective: {OBJECTIVE}
 
 
 def fill_the_context(desk, host, session):
-    """The session's next turn begins with a compaction."""
+    """Run two long turns, so that the session's next turn begins with a compaction."""
     desk.turn(host, session, "Go on", say("one " * 300))
-    desk.turn(host, session, "Go on", say("two " * 300, input_tokens=990_000))
+    desk.turn(host, session, "Go on", say("two " * 300, input_tokens=FULL_CONTEXT))

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-# The machine's own way to the hub, and its download cache, so that a model is fetched once.
+# The user's settings for reaching Hugging Face, and their download cache, so that a model is fetched once.
 HUB_ENV = {"HF_HOME": str(Path.home() / ".cache" / "huggingface")} | {
     name: value
     for name, value in os.environ.items()

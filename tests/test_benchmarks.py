@@ -49,7 +49,7 @@ def test_a_small_run_scores_hits_and_misses_and_times_every_call(installed, tmp_
     assert tables["Quality, with the brief counted"]["coding-notes, same language"]["Alone"]["percent"] == 100
     assert "| durable write |" in result.stdout
 
-    contract = json.loads((installed.package / "bundle" / "contract.json").read_bytes())
+    contract = json.loads(installed.contract.read_bytes())
     timed = {row.split("`")[1] for row in tables["Other tools and hooks"] if "`" in row}
     offered = {call["name"] for call in contract["tools"] + contract["hostCalls"]}
     assert offered - timed == {"memory.search", "memory.write_candidate"}  # those are under Speed

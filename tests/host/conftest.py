@@ -10,7 +10,7 @@ def desk(request, tmp_path, tmp_path_factory, installed):
     """DSH 0.2.1 on a small repository."""
     with MockModel() as model:
         desk = Desk(tmp_path, model, request.getfixturevalue(getattr(request, "param", "dsh_bin")), installed)
-        cache = tmp_path_factory.getbasetemp() / "dsh-cache"  # DSH unpacks 80 MB into each new home's
+        cache = tmp_path_factory.getbasetemp() / "dsh-cache"  # shared: DSH unpacks 80 MB into it
         cache.mkdir(exist_ok=True)
         (desk.home / ".cache").symlink_to(cache)
         repository(desk.workspace)

@@ -26,7 +26,7 @@ def begin_turn(desk, host, session, text):
     """Leaves a turn waiting for the model."""
     asked = threading.Event()
     desk.script(lambda _: asked.set() or say("Too late.", delay=60))
-    host.request("session/prompt", {"sessionId": session, "contentBlocks": [{"type": "text", "text": text}]})
+    host.begin_turn(session, text)
     assert asked.wait(60)
 
 
@@ -88,7 +88,7 @@ def test_turns_go_on_while_the_core_hangs_or_dies_and_memory_comes_back(desk):
         first, second = desk.turn(host, "second", QUESTION, tool("search", query="invoices"))
         assert not injected(first) and second.tool_results and has_ended(core)
         wait_for(lambda: recalls("second"), 60)
-        assert "Handoff" in desk.model.turns[-1].text  # it was still owed
+        assert "Handoff" in desk.model.turns[-1].text  # the hung Core never delivered it
 
         fill_the_context(desk, host, "second")
         core = hang()

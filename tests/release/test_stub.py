@@ -4,8 +4,9 @@ import pytest
 
 from dsh_kit import MockModel
 from release import scenarios
+from release.dsh_versions import VERSIONS
 from release.real_dsh import RealDsh
-from release.stub import VERSIONS, Stub, scrubbed
+from release.stub import Stub, scrubbed
 
 
 def comparable(dsh):
