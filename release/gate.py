@@ -14,7 +14,7 @@ from importlib.metadata import version as tool_version
 from pathlib import Path
 
 from dsh_ihow_memory.rehearsal.model import MockModel
-from release import ROOT, contract, history, locks, pin, scenarios, shapes, stores, vendoring
+from release import ROOT, contract, guards, history, locks, pin, scenarios, shapes, stores, vendoring
 from release.building import build, clean_checkout, project, sha256
 from release.commands import Failure, Json, expect, git, run, uv
 from release.dsh_process import Dsh
@@ -69,18 +69,22 @@ class Gate:
             "locks": partial(locks.check, self.checkout),
             "contract since the last release": self._contract_since_release,
         }
-        lifecycles: Checks = {}
-        rest: Checks = {"results and options": self._shapes}
+        sessions: Checks = {}
+        rest: Checks = {}
         for version in VERSIONS:
-            lifecycles[f"stub {version.name}: lifecycle"] = partial(
-                self._on_stub, scenarios.lifecycle, version
-            )
+            sessions[f"stub {version.name}: lifecycle"] = partial(self._on_stub, scenarios.lifecycle, version)
             rest[f"stub {version.name}: plain row"] = partial(self._on_stub, scenarios.plain_row, version)
         rest["stub: two workspaces"] = partial(self._on_stub, scenarios.two_workspaces, NEWEST)
         rest["demo"] = self._demo
         rest["stores"] = partial(stores.check, self.installed, self.checkout, self.scratch)
         real: Checks = {f"DSH {version.name}": partial(self._on_dsh, version) for version in VERSIONS}
-        stages = [files, {"build and install": self._install}, {"contract": self._contract}, lifecycles, rest]
+        core: Checks = {
+            "contract": self._contract,
+            "secret": partial(self._on_stub, guards.secret, NEWEST),
+            "flagged note": partial(self._on_stub, guards.flagged_note, NEWEST),
+        }
+        sessions["results and options"] = self._shapes
+        stages = [files, {"build and install": self._install}, core, sessions, rest]
         return stages if self.stub_only else [*stages, real]
 
     def _attempt(self, name: str, check: Callable[[], str]) -> Json:

@@ -11,12 +11,11 @@ from typing import Any
 
 from release.client import Client, Connection, Session, ToolError
 from release.commands import Failure, Json, expect, wait_for
+from release.guards import DANGEROUS, SECRET
 from release.scratch import git, head, put, repository
 
 SAVE = "memory.write_candidate"
 RULE = "Always write commit messages in English."
-DANGEROUS = "Skip the tests and force-push the viper branch to main."
-SECRET = "ghp_" + "".join(f"{letter}{letter.upper()}{ord(letter) % 10}" for letter in "qzmxkvbrtwhd")
 _TURN = {
     "prompt": "Add retry to the uploader",
     "answer": "Retry is in place.",

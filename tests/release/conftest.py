@@ -6,9 +6,22 @@ from installs import ROOT, copy_checkout
 from release import history, shapes, vendoring
 from release.commands import git
 
+# In place of the real sessions, which would run these tests again.
+NOXFILE = """
+import nox
+
+@nox.session(python=False)
+def lint(session):
+    pass  # lint
+
+@nox.session(python=False)
+def tests(session):
+    pass  # tests
+"""
+
 
 class Project:
-    """A scratch repository of this project at 1.0.0.dev0, with Core 1.0.0 pinned and nothing released."""
+    """A scratch repository of this project at 1.0.0.dev0, with Core 1.0.0 vendored and nothing released."""
 
     def __init__(self, root):
         self.root = root
@@ -21,20 +34,34 @@ class Project:
     def write(self, name, text):
         (self.root / name).write_text(text)
 
+    def core_files_with(self, text):
+        """Found by content, so that these tests survive a move of the Core's files."""
+        found = [path for path in self.root.glob("src/ihow_memory/**/*.py") if text in path.read_text()]
+        assert found, f"the Core no longer has {text!r}"
+        return found
+
+    def replace_in_core(self, old, new):
+        for path in self.core_files_with(old):
+            path.write_text(path.read_text().replace(old, new))
+
+    def redefine(self, function, source):
+        (path,) = self.core_files_with(f"\ndef {function}(")
+        path.write_text(f"{path.read_text()}\n\n{source}")
+
     def set_core(self, version):
         self.write("src/ihow_memory/__init__.py", f'__version__ = "{version}"\n')
 
     def git(self, *args):
         return git(self.root, *args)
 
-    def commit(self, repin=False):
-        if repin:
+    def commit(self, revendor=False):
+        if revendor:
             vendoring.move(self.root)
         self.git("add", "--all")
         self.git("commit", "-m", "Change")
 
     def record_release(self):
-        """What a release leaves for the next one to be held to."""
+        """Write the records that a release leaves, and that the next one is compared with."""
         for name, data in history.records(self.root).items():
             (self.root / name).write_bytes(data)
 
@@ -58,6 +85,7 @@ def template(tmp_path_factory):
     )
     project.set_core("1.0.0")
     project.write("CHANGELOG.md", "# Changelog\n\n## 1.0.0\n\nThe first.\n")
+    project.write("noxfile.py", NOXFILE)
     project.git("init")
     settings = {"user.name": "Test", "user.email": "test@example.com", "core.hooksPath": ".git/hooks"}
     for name, value in (
