@@ -1,7 +1,7 @@
 """What has been released, and what the changelog says.
 
-Each release leaves its contract and its core.lock in release/released/. They are files, not tags, so that a
-shallow clone or one with no tags is held to them too.
+Each release leaves its contract and its core.lock in release/released/, and the next is compared with them.
+They are files and not tags, so that the comparison also works in a shallow clone or one with no tags.
 """
 
 import json
@@ -15,7 +15,7 @@ RELEASED = contract.RELEASED.parent
 
 
 def records(checkout: Path) -> dict[Path, bytes]:
-    """What releasing this checkout adds to the record."""
+    """The files that releasing this checkout writes in release/released/."""
     return {
         contract.RELEASED: f"{json.dumps(contract.current(checkout), indent=2)}\n".encode(),
         _core_record(pin.read_lock(checkout)[0]): (checkout / "vendor" / "core.lock").read_bytes(),
@@ -27,13 +27,13 @@ def _core_record(version: str) -> Path:
 
 
 def check_core(checkout: Path) -> str:
-    version, pinned = pin.read_lock(checkout)
+    version, vendored = pin.read_lock(checkout)
     record = checkout / _core_record(version)
     if not record.exists():
         return f"Core {version} has not been released before"
-    if names := pin.differing(pin.parse_lock(record)[1], pinned):
+    if names := pin.differing(pin.parse_lock(record)[1], vendored):
         raise Failure(
-            f"Core {version} is already released, and the pin differs from it: {names}. "
+            f"Core {version} is already released, and the vendored Core differs: {names}. "
             "Raise __version__ in src/ihow_memory/__init__.py, then run `nox -s vendor`"
         )
     return f"Core {version} is as it was released"

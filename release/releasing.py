@@ -1,4 +1,4 @@
-"""`python -m release.releasing VERSION`: gate, bump, commit, tag and build. It uploads nothing."""
+"""`python -m release.releasing VERSION`: check, bump, commit, tag and build. It uploads nothing."""
 
 import re
 import signal
@@ -44,6 +44,15 @@ def require_entry(root: Path, version: str) -> None:
     if newest != version or not entry:
         raise Failure(f"CHANGELOG.md must open with an entry under `## {version}`")
     history.require_upgrade_step(contract.since_release(root) or [], entry)
+
+
+def _lint_and_test(root: Path) -> None:
+    """On the working tree, which is HEAD since it is clean. The output is shown as it comes."""
+    nox = (sys.executable, "-m", "nox", "--stop-on-first-error", "-s", "lint", "tests")
+    try:
+        run(*nox, cwd=root, stdout=None, stderr=None, timeout=None)
+    except Failure as failure:
+        raise Failure(f"lint or the tests did not pass: {failure}".rstrip(":\n")) from None
 
 
 def _put(path: Path, data: bytes, undo: ExitStack) -> None:
@@ -100,17 +109,18 @@ def _deliver(root: Path, artifacts: list[Path], receipt: Json, undo: ExitStack) 
 
 
 def release(root: Path, version: str, stub_only: bool = False) -> None:
-    """`stub_only` is for the pipeline's own tests: the command line does not offer it."""
+    """`stub_only` leaves out the real DSH. Only this module's tests use it; the command line cannot."""
     _require_clean(root)
     _require_rise(root, version)
     require_entry(root, version)
-    git(root, "var", "GIT_COMMITTER_IDENT")  # better refused now than after the gate
+    git(root, "var", "GIT_COMMITTER_IDENT")  # fail now, not after the checks, if git cannot commit
     with tempfile.TemporaryDirectory(prefix="release-") as scratch, ExitStack() as undo:
         gate = Gate(root, Path(scratch), stub_only)
+        _lint_and_test(root)
         gate.run()
         _require_clean(root)
         if git(root, "rev-parse", "HEAD") != gate.receipt["commit"]:
-            raise Failure("HEAD moved while the gate ran")
+            raise Failure("HEAD moved while the checks ran")
         _commit(root, version, history.records(gate.checkout), undo)
         artifacts = _build(root, gate.wheel, gate.scratch)
         tag = f"v{version}"
@@ -130,7 +140,7 @@ def release(root: Path, version: str, stub_only: bool = False) -> None:
 
 
 def _interrupt(*_: object) -> None:
-    for ending in _ENDINGS:  # a second one must not cut the undoing short
+    for ending in _ENDINGS:  # a second signal must not interrupt the undoing
         signal.signal(ending, signal.SIG_IGN)
     raise Failure("interrupted")
 

@@ -12,22 +12,24 @@ permissions:
 jobs:
   gate:
     runs-on: ubuntu-latest
-    timeout-minutes: 15
+    timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
         python: ["3.11", "3.12", "3.13"]
+    container:
+      image: python:${{ matrix.python }}-bookworm # .ci/run installs Debian's packages
+      options: --init # the tests kill processes, and something must collect their orphans
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-node@v4
         with:
-          python-version: ${{ matrix.python }}
-          cache: pip
-          cache-dependency-path: requirements-dev.lock
-      - run: python -m pip install --require-hashes -r requirements-dev.lock
-      - run: nox -s gate
+          node-version: 22
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE" # the runner's user owns it
+      - name: Tests, lint and the gate
+        run: .ci/run
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -10,6 +10,7 @@ from release.commands import Failure, run
 from release.gate import Gate
 
 FORGETTING = "src/ihow_memory/api/forgetting.py"
+NETS = {"secret", "flagged note", "results and options"}
 
 
 def refused(project, cause, version="1.0.0"):
@@ -42,7 +43,7 @@ def test_a_release_runs_through(project):
     gate = receipt["gate"]
     assert (gate["ok"], gate["stubOnly"], gate["commit"]) == (True, True, gated)
     assert (gate["versions"]["plugin"], gate["versions"]["core"]) == ("1.0.0.dev0", "1.0.0")
-    assert {check["check"] for check in gate["checks"]} > {"locks", "contract", "demo", "stores"}
+    assert {check["check"] for check in gate["checks"]} > {"locks", "contract", "demo", "stores"} | NETS
 
     project.git("clone", "--no-tags", ".", "../clone")
     clone = project.root.parent / "clone"
@@ -51,6 +52,14 @@ def test_a_release_runs_through(project):
     assert history.check_core(clone) == "Core 1.0.0 is as it was released"
     assert contract.since_release(clone) == []
     refused(project, "must rise")
+
+
+@pytest.mark.parametrize("session", ["lint", "tests"])
+def test_failing_lint_or_tests_stop_the_release(project, capfd, session):
+    project.edit("noxfile.py", f"pass  # {session}", "session.error('planted fault')")
+    project.commit()
+    refused(project, "lint or the tests did not pass")
+    assert f"Session {session} aborted: planted fault" in capfd.readouterr().err
 
 
 def tamper(project):
@@ -81,7 +90,7 @@ def test_a_core_whose_forget_does_nothing_stops_the_release(project):
     nothing = '\n\ndef forget(memory: Memory, needle: str, yes: bool = False, reason: str = "") -> Result:\n'
     nothing += '    return {"status": "forgotten"}\n'
     project.write(FORGETTING, (project.root / FORGETTING).read_text() + nothing)
-    project.commit(repin=True)
+    project.commit(revendor=True)
     refused(project, r"lifecycle: expected that memory\.forget hides a note from search")
 
 
@@ -89,7 +98,7 @@ def test_a_removed_tool_argument_stops_the_release_until_it_has_an_upgrade_step(
     project.record_release()
     project.set_core("2.0.0")
     drop_an_argument(project)
-    project.commit(repin=True)
+    project.commit(revendor=True)
     cause = r"no upgrade step:.*breaking +memory\.forget: argument reason removed"
     refused(project, cause)
     with pytest.raises(Failure, match=re.compile(cause, re.DOTALL)):
@@ -100,7 +109,7 @@ def test_a_removed_tool_argument_stops_the_release_until_it_has_an_upgrade_step(
 
 def test_a_removed_tool_argument_cannot_hide_behind_an_old_snapshot(project):
     drop_an_argument(project)
-    project.commit(repin=True)
+    project.commit(revendor=True)
     project.git("checkout", "HEAD^", "--", contract.SNAPSHOT)
     project.commit()
     refused(project, r"not the pinned Core's contract.*breaking +memory\.forget: argument reason removed")
@@ -109,8 +118,10 @@ def test_a_removed_tool_argument_cannot_hide_behind_an_old_snapshot(project):
 def test_a_core_change_under_a_released_core_version_stops_the_release(project):
     project.record_release()
     project.write("src/ihow_memory/added.py", "")
-    project.commit(repin=True)
-    refused(project, r"Core 1\.0\.0 is already released, and the pin differs from it: ihow_memory/added\.py")
+    project.commit(revendor=True)
+    refused(
+        project, r"Core 1\.0\.0 is already released, and the vendored Core differs: ihow_memory/added\.py"
+    )
 
 
 @pytest.mark.parametrize("name", ["LICENSE", "untracked.txt"])
