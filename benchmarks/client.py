@@ -15,7 +15,7 @@ class Server(client.Client):
 
     def __init__(self, argv: Sequence[str | Path], cwd: Path, env: dict[str, str]) -> None:
         super().__init__(argv, cwd, env, cwd / "stderr.log", _PATIENCE)
-        self.handshake()
+        self.handshake("2025-06-18")
 
     def _counter(self, file: str, name: str) -> int:
         return int(re.findall(rf"{name}:\s*(\d+)", Path(f"/proc/{self.process.pid}/{file}").read_text())[0])

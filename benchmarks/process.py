@@ -69,9 +69,8 @@ def _search(bench: Bench, home: Home) -> Pairs:
     found, installed = start(home.command, "search", _PROMPT), Installed(home.command.resolve().parent.parent)
     expect(_ANSWER in found, "`search` finds the note", found)
     # The launcher would not pass on -X importtime, so the Core is started here in the way that it starts it.
-    path = (
-        f"import sys; sys.path += {json.dumps([str(installed.package / '_vendor'), str(installed.site)])}\n"
-    )
+    folders = [str(installed.package / "_vendor"), str(installed.site)]
+    path = f"import sys; sys.path += {json.dumps(folders)}\n"
     python = partial(start, installed.python, "-I", "-S")
     core = f"{path}from ihow_memory.__main__ import main; main()"
     listing = python("-X", "importtime", "-c", core, "search", _PROMPT, stderr=STDOUT)

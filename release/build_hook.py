@@ -1,4 +1,4 @@
-"""Put the pinned Core, checked against core.lock, in the wheel's private folder."""
+"""Put the vendored Core, checked against core.lock, in the wheel's private folder."""
 
 import runpy
 import tempfile
@@ -14,7 +14,7 @@ class VendorHook(BuildHookInterface):  # type: ignore[type-arg]
         self.scratch = tempfile.TemporaryDirectory()
         target = Path(self.scratch.name, "_vendor")
         runpy.run_path(str(root / "release" / "pin.py"))["unpack"](root, target)
-        if version != "editable":  # there the launcher unpacks the pin, each time that it moves
+        if version != "editable":  # in an editable install the launcher unpacks it whenever it changes
             build_data["force_include"][str(target)] = "dsh_ihow_memory/_vendor"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

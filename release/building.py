@@ -32,7 +32,7 @@ def clean_checkout(root: Path, commit: str, folder: Path) -> Path:
 
 
 def build(checkout: Path, target: str, folder: Path) -> Path:
-    """Build the "wheel" or the "sdist". Hatchling's fixed dates are kept, so that anyone gets these bytes."""
+    """Build the "wheel" or the "sdist". Hatchling's default file dates make the bytes reproducible."""
     env = {name: value for name, value in os.environ.items() if name != "SOURCE_DATE_EPOCH"}
     run(sys.executable, "-m", "hatchling", "build", "-t", target, "-d", folder, cwd=checkout, env=env)
     return next(folder.glob("*.whl" if target == "wheel" else "*.tar.gz"))

@@ -96,7 +96,7 @@ class Connection:
 class Client(Connection):
     """A running MCP server. Call `handshake` first; it waits until the server has started."""
 
-    def handshake(self, protocol: str = "2025-06-18") -> Self:
+    def handshake(self, protocol: str = "2025-11-25") -> Self:
         client = {"name": "dsh-ihow-memory checks", "version": "1"}
         self.request("initialize", {"protocolVersion": protocol, "capabilities": {}, "clientInfo": client})
         self.send({"method": "notifications/initialized"})

@@ -1,4 +1,4 @@
-"""The pin: a Core wheel in vendor/, and core.lock, with its version and the SHA-256 of each file.
+"""The vendored Core: a wheel in vendor/, and core.lock, which gives its version and each file's SHA-256.
 
 Standard library only, since the build hook and an editable install load this file by its path.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 class PinError(Exception):
-    """The pin is missing, damaged or out of step with the source."""
+    """The vendored Core is missing, damaged or out of step with the source."""
 
 
 def wheel_files(wheel: Path) -> dict[str, bytes]:
@@ -28,13 +28,13 @@ def differing(one: dict[str, str], other: dict[str, str]) -> str:
 
 
 def format_lock(version: str, files: dict[str, bytes]) -> bytes:
-    """One line for the version, then `sha256sum` lines: the launcher reads this with no import."""
+    """A line for the version, then `sha256sum` lines, so that the launcher needs no parser to read it."""
     lines = [f"# ihow-memory {version}", *(f"{digest}  {name}" for name, digest in digests(files).items())]
     return "".join(f"{line}\n" for line in lines).encode()
 
 
 def read_lock(root: Path) -> tuple[str, dict[str, str]]:
-    """The pinned version, and each file's digest."""
+    """The vendored Core's version, and each file's digest."""
     lock = root / "vendor" / "core.lock"
     if not lock.exists():
         raise PinError("vendor/core.lock is missing: run `nox -s vendor`")
@@ -47,7 +47,7 @@ def parse_lock(lock: Path) -> tuple[str, dict[str, str]]:
 
 
 def pinned_files(root: Path) -> dict[str, bytes]:
-    """The pinned wheel's files, checked against core.lock."""
+    """The vendored wheel's files, checked against core.lock."""
     version, locked = read_lock(root)
     wheel = root / "vendor" / f"ihow_memory-{version}-py3-none-any.whl"
     try:
@@ -60,7 +60,7 @@ def pinned_files(root: Path) -> dict[str, bytes]:
 
 
 def unpack(root: Path, target: Path) -> None:
-    """Make `target` hold the pinned Core and its lock, and nothing else."""
+    """Make `target` hold the vendored Core and its lock, and nothing else."""
     files = pinned_files(root) | {"core.lock": (root / "vendor" / "core.lock").read_bytes()}
     shutil.rmtree(target, ignore_errors=True)
     for name, data in files.items():

@@ -126,7 +126,7 @@ def check(installed: Installed, checkout: Path, scratch: Path) -> str:
     expect(samples, f"{RELEASED} holds a sample store", "")
     for sample in samples:
         _check_sample(installed, sample, scratch)
-    return f"opened whole, in both layouts: {', '.join(sample.name for sample in samples)}"
+    return f"read in full, in both layouts: {', '.join(sample.name for sample in samples)}"
 
 
 def write(sample: Path, scratch: Path) -> None:

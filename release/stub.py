@@ -169,4 +169,4 @@ class Stub:
                 throwaway.discover()
                 throwaway.process.terminate()
         with Core(argv, env, self.place) as core:
-            yield core.handshake("2025-11-25")
+            yield core.handshake()

@@ -1,4 +1,4 @@
-"""Move the pin to the Core's source, or check it: `python -m release.vendoring move|check`."""
+"""`python -m release.vendoring move|check`: replace the vendored Core with the source, or check it."""
 
 import json
 import shutil
@@ -25,12 +25,12 @@ def build_core(root: Path, folder: Path) -> tuple[str, Path]:
     return builder.metadata.version, Path(wheel)
 
 
-def pinned_contract(root: Path) -> str:
-    """What the pinned Core says that it offers, formatted to diff well."""
+def vendored_contract(root: Path) -> str:
+    """What the vendored Core says that it offers, formatted to diff well."""
     argv = [sys.executable, "-I", str(root / PLUGIN / "launcher.py"), "contract"]
     result = subprocess.run(argv, capture_output=True, encoding="utf-8")
     if result.returncode:
-        raise pin.PinError(f"the pinned Core cannot print its contract:\n{result.stderr}")
+        raise pin.PinError(f"the vendored Core cannot print its contract:\n{result.stderr}")
     return json.dumps(json.loads(result.stdout), indent=2, ensure_ascii=False) + "\n"
 
 
@@ -44,22 +44,22 @@ def move(root: Path) -> str:
         shutil.copyfile(wheel, vendor / wheel.name)
         (vendor / "core.lock").write_bytes(pin.format_lock(version, pin.wheel_files(wheel)))
     pin.unpack(root, root / PLUGIN / "_vendor")
-    (root / CONTRACT).write_bytes(pinned_contract(root).encode())
-    return f"Pinned Core {version}."
+    (root / CONTRACT).write_bytes(vendored_contract(root).encode())
+    return f"Vendored Core {version}."
 
 
 def check_source(root: Path) -> str:
-    pinned_version, _ = pin.read_lock(root)
-    pinned = pin.digests(pin.pinned_files(root))
+    vendored_version, _ = pin.read_lock(root)
+    vendored = pin.digests(pin.pinned_files(root))
     with tempfile.TemporaryDirectory() as scratch:
         version, wheel = build_core(root, Path(scratch))
-        names = pin.differing(pin.digests(pin.wheel_files(wheel)), pinned)
-    if names and version == pinned_version:
+        names = pin.differing(pin.digests(pin.wheel_files(wheel)), vendored)
+    if names and version == vendored_version:
         raise pin.PinError(
-            f"the source and the pin are both Core {version} but differ: {names}. "
+            f"the source and the vendored Core are both {version} but differ: {names}. "
             "Raise __version__ in src/ihow_memory/__init__.py, or run `nox -s vendor`"
         )
-    return f"The pin is Core {pinned_version}; the source is {version}."
+    return f"The vendored Core is {vendored_version}; the source is {version}."
 
 
 def check_contract(root: Path, offered: Json) -> None:
@@ -70,7 +70,7 @@ def check_contract(root: Path, offered: Json) -> None:
 
 def check(root: Path) -> str:
     verdict = check_source(root)
-    check_contract(root, json.loads(pinned_contract(root)))
+    check_contract(root, json.loads(vendored_contract(root)))
     return verdict
 
 

@@ -27,8 +27,8 @@ def main() -> None:
         if re.fullmatch("[a-z0-9]+", word):
             for term in terms(word)[:1]:
                 frequencies[term] += frequency
-    # The commonest words of other languages would pass for rare ones. An English word of the same spelling
-    # keeps its own figure, unless the other is among the very commonest ("pour").
+    # Common words of other languages are added, or they would count as rare. An English word with the same
+    # spelling keeps its own frequency, unless the foreign one is in its language's top 30 (French "pour").
     english = {term for term, frequency in frequencies.items() if frequency > 2e-5}
     for language in ("de", "es", "fr", "it", "nl", "pt", "ru"):
         for rank, word in enumerate(wordfreq.top_n_list(language, 400)):
@@ -38,7 +38,7 @@ def main() -> None:
     chinese = wordfreq.get_frequency_dict("zh")
     for word, frequency in chinese.items():
         if re.fullmatch("[\u4e00-\u9fff]+", word):
-            # A pair is listed only if it is a word itself, and counts the longer words that hold it.
+            # Two characters are listed only if they are a word; longer words with them add to its count.
             for term in {*word, *filter(chinese.get, terms(word))}:
                 frequencies[term] += frequency
     zipfs = {term: round(10 * (math.log10(frequency) + 9)) for term, frequency in frequencies.items()}
