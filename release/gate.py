@@ -13,14 +13,15 @@ from functools import partial
 from importlib.metadata import version as tool_version
 from pathlib import Path
 
-from dsh_ihow_memory.rehearsal.host import Dsh
 from dsh_ihow_memory.rehearsal.model import MockModel
-from release import ROOT, contract, history, locks, pin, scenarios, stores, vendoring
+from release import ROOT, contract, guards, history, locks, pin, scenarios, shapes, stores, vendoring
 from release.building import build, clean_checkout, project, sha256
-from release.commands import Failure, expect, git, run, uv
+from release.commands import Failure, Json, expect, git, run, uv
+from release.dsh_process import Dsh
+from release.dsh_versions import NEWEST, VERSIONS, DshVersion
 from release.installs import Installed
 from release.real_dsh import RealDsh
-from release.stub import VERSIONS, DshVersion, Json, Stub
+from release.stub import Stub
 
 Checks = dict[str, Callable[[], str]]
 
@@ -33,7 +34,7 @@ class Gate:
         self.scratch, self.stub_only = scratch.resolve(), stub_only
         self.checkout = clean_checkout(root, commit, self.scratch / "checkout")
         self.installed = Installed(self.scratch / "venv")
-        hashed = ("vendor/core.lock", "requirements*.lock", contract.SNAPSHOT.as_posix())
+        hashed = ("vendor/core.lock", "requirements*.lock", str(contract.SNAPSHOT), str(contract.SHAPES))
         files = sorted(path for pattern in hashed for path in self.checkout.glob(pattern))
         self.receipt: Json = {
             "ok": False,
@@ -52,7 +53,7 @@ class Gate:
         }
 
     def run(self) -> None:
-        """A stage runs whole, and the next only if it passed."""
+        """Run every check of a stage, and go on to the next stage only if they all passed."""
         for stage in self._stages():
             with ThreadPoolExecutor(2) as pool:
                 results = list(pool.map(self._attempt, stage, stage.values()))
@@ -68,27 +69,31 @@ class Gate:
             "locks": partial(locks.check, self.checkout),
             "contract since the last release": self._contract_since_release,
         }
-        lifecycles: Checks = {}
+        sessions: Checks = {}
         rest: Checks = {}
         for version in VERSIONS:
-            lifecycles[f"stub {version.name}: lifecycle"] = partial(
-                self._on_stub, scenarios.lifecycle, version
-            )
+            sessions[f"stub {version.name}: lifecycle"] = partial(self._on_stub, scenarios.lifecycle, version)
             rest[f"stub {version.name}: plain row"] = partial(self._on_stub, scenarios.plain_row, version)
-        rest["stub: two workspaces"] = partial(self._on_stub, scenarios.two_workspaces, VERSIONS[0])
+        rest["stub: two workspaces"] = partial(self._on_stub, scenarios.two_workspaces, NEWEST)
         rest["demo"] = self._demo
         rest["stores"] = partial(stores.check, self.installed, self.checkout, self.scratch)
         real: Checks = {f"DSH {version.name}": partial(self._on_dsh, version) for version in VERSIONS}
-        stages = [files, {"build and install": self._install}, {"contract": self._contract}, lifecycles, rest]
+        core: Checks = {
+            "contract": self._contract,
+            "secret": partial(self._on_stub, guards.secret, NEWEST),
+            "flagged note": partial(self._on_stub, guards.flagged_note, NEWEST),
+        }
+        sessions["results and options"] = self._shapes
+        stages = [files, {"build and install": self._install}, core, sessions, rest]
         return stages if self.stub_only else [*stages, real]
 
     def _attempt(self, name: str, check: Callable[[], str]) -> Json:
         start = time.monotonic()
         try:
             ok, detail = True, check()
-        except (Failure, pin.PinError) as failure:
+        except (Failure, pin.PinError, OSError) as failure:
             ok, detail = False, str(failure)
-        except Exception as error:  # such as a result of another shape: the receipt is still owed
+        except Exception as error:  # an unexpected error must also reach the receipt
             ok, detail = False, repr(error)
         seconds, detail = round(time.monotonic() - start, 1), detail.replace(f"{self.scratch}/", "")
         summary = detail.replace("\n", "\n" + " " * 8) if ok else "see below"
@@ -123,13 +128,17 @@ class Gate:
         vendoring.check_contract(self.checkout, offered)
         return f"the snapshot's {len(offered['tools'])} tools and {len(offered['hostCalls'])} host calls"
 
+    def _shapes(self) -> str:
+        installed = self.installed
+        recorded = shapes.record(installed.python, installed.package / "_vendor", installed.site)
+        return shapes.compare(self.checkout, recorded)
+
     def _on_stub(self, scenario: Callable[[Stub], None], version: DshVersion) -> str:
         scenario(Stub(self.installed, version, self._folder()))
         return "passed"
 
     def _demo(self) -> str:
-        env = Dsh(self._folder(), model_url="", dsh="").env
-        demo = json.loads(run(self.installed.command, "demo", "--json", env=env))
+        demo = json.loads(Dsh(self._folder()).output(self.installed.command, "demo", "--json"))
         expect(demo["ok"], "the demo passes", demo)
         return f"{len(demo['steps'])} steps"
 
