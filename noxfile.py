@@ -1,7 +1,9 @@
 """Project tasks. They run in the environment of `nox` itself, installed from requirements-dev.lock."""
 
 import os
+import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 import nox
@@ -42,6 +44,8 @@ def lint(session: nox.Session) -> None:
     run(session, "ruff", "check")
     run(session, "ruff", "format", "--check")
     run(session, "mypy")
+    lint_imports = shutil.which("lint-imports", path=sysconfig.get_path("scripts")) or "lint-imports"
+    session.run(lint_imports, "--no-cache", env={"PYTHONPATH": "src"})
     session.run("npm", "ci", "--no-audit", "--no-fund")
     session.run("npm", "run", "lint")
 

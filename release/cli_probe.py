@@ -14,9 +14,9 @@ from pydantic import TypeAdapter
 from typer.main import get_command
 
 from dsh_ihow_memory.cli import app as plugin_app
-from ihow_memory.interfaces.cli import app as core_app
+from ihow_memory.interfaces.cli.app import application
 
-CORE: Any = get_command(core_app)
+CORE: Any = get_command(application())
 PLUGIN: Any = get_command(plugin_app)
 
 

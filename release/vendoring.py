@@ -65,7 +65,7 @@ def check_source(root: Path) -> str:
 def check_contract(root: Path, offered: Json) -> None:
     if (snapshot := contract.read(root / CONTRACT)) != offered:
         changes = contract.describe(contract.diff(snapshot, offered))
-        raise pin.PinError(f"{CONTRACT} is not the pinned Core's contract: run `nox -s vendor`\n{changes}")
+        raise pin.PinError(f"{CONTRACT} is not the vendored Core's contract: run `nox -s vendor`\n{changes}")
 
 
 def check(root: Path) -> str:

@@ -118,6 +118,10 @@ def opening(chat, workspace=None):
     return another(chat, workspace).prompt("hello")
 
 
+def pinned(text):
+    return "".join(re.findall(r"Pinned by the user.*?(?=\n\n|\n</)", text, re.DOTALL))
+
+
 def work(chat, **turn):
     """One turn of real work."""
     usual = {"prompt": OBJECTIVE, "answer": "Retry is in place.", "todos": TODOS, "files": ["app.py"]}

@@ -2,8 +2,10 @@
 
 import json
 import os
+import pty
 import subprocess
 import sys
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -65,6 +67,10 @@ class Chat(Tools, Session):
     def call(self, name, arguments):
         return super().call(name, **arguments)
 
+    def text_of(self, tool, **arguments):
+        """A tool's result as DSH's model reads it."""
+        return self.server.reply(f"memory.{tool}", arguments, self.caller)["content"][0]["text"]
+
     def host(self, name, **arguments):
         return self.call(f"host.{name}", arguments)
 
@@ -76,7 +82,8 @@ class Chat(Tools, Session):
 class Place:
     """A scratch home and project."""
 
-    def __init__(self, root):
+    def __init__(self, root, core=CORE):
+        self.core = core
         self.root, self.home, self.project = root, root / "home", root / "project"
         self.home.mkdir(exist_ok=True)
         self.project.mkdir(exist_ok=True)
@@ -89,7 +96,7 @@ class Place:
         self.servers = []
 
     def serve(self, *flags, cwd=None, under=(), **env):
-        argv = [*under, *CORE, "serve", *map(str, flags)]
+        argv = [*under, *self.core, "serve", *map(str, flags)]
         server = Server(argv, cwd or self.project, self.env | env, patience=600)
         self.servers.append(server)
         return server
@@ -97,7 +104,7 @@ class Place:
     def run(self, *args, cwd=None, stdin="", **env):
         options = {"input": stdin, "capture_output": True, "encoding": "utf-8", "timeout": 60}
         result = subprocess.run(
-            [*CORE, *map(str, args)], cwd=cwd or self.project, env=self.env | env, **options
+            [*self.core, *map(str, args)], cwd=cwd or self.project, env=self.env | env, **options
         )
         assert "Traceback" not in result.stderr, result.stderr
         return result
@@ -112,8 +119,41 @@ class Place:
             server.stop()
 
 
+@contextmanager
+def terminal(place, *args):
+    """The command on a terminal. Gives `answer(typed, until)`, which returns what it wrote meanwhile."""
+    ours, theirs = pty.openpty()
+    env = place.env | {"TERM": "xterm", "COLUMNS": "120"}
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    process = subprocess.Popen([*place.core, *args], cwd=place.project, env=env, **streams)
+    os.close(theirs)
+
+    def answer(typed="", until=None):
+        os.write(ours, typed.encode())
+        output = b""
+        with suppress(OSError):  # how a terminal says that the other side has gone
+            while not (until and until.encode() in output):
+                output += os.read(ours, 4096)
+        return output.decode()
+
+    yield answer
+    os.close(ours)
+    process.wait()
+
+
+def on_terminal(place, *args, typed=""):
+    with terminal(place, *args) as answer:
+        return answer(typed)
+
+
 def memory_of(server):
-    return Path(server.status()["workspace"]["memoryRoot"])
+    """The project's memory folder, made if no note has made it yet."""
+    folder = Path(server.status()["workspace"]["memoryRoot"])
+    if not folder.exists():
+        for each in (*reversed(folder.parents), folder):
+            each.mkdir(mode=0o700, exist_ok=True)
+        server.status()  # it starts to watch the folder
+    return folder
 
 
 def file_of(server, ref):

@@ -6,7 +6,7 @@ import os
 def sdk_patch(**row: str | os.PathLike[str]) -> str:
     """A patch file that turns memory on in the Python SDK: `DeepSeekHarness(patches=(sdk_patch(),))`.
 
-    The keywords are the plugin's settings: home, memoryRoot, stateRoot, workspace and space. No profile is
+    The keywords are the row's fields, such as memoryRoot; docs/configuration.md lists them. No profile is
     changed, and the file lasts until this process exits.
     """
     from dsh_ihow_memory.shim import temporary_patch  # every command imports this module: keep it light

@@ -45,12 +45,12 @@ def _run(args: list[str]) -> None:
 def main() -> None:
     try:
         _run(sys.argv[1:])
-    except launcher.Refusal as refusal:
+    except launcher.SetupError as refusal:
         launcher.refuse(str(refusal))
     except OSError as error:
         launcher.refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
-        launcher.refuse(str(launcher.Refusal(str(error), launcher.pip_command(launcher.installed_from()))))
+        launcher.refuse(str(launcher.SetupError(str(error), launcher.pip_command(launcher.installed_from()))))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dsh_ihow_memory import connect, installer, launcher, shim
+from dsh_ihow_memory import connect, contract, installer, launcher
 from dsh_ihow_memory.launcher import NAME
 from dsh_ihow_memory.profiles import NPM_DSH, Profile, find_dsh
 
@@ -64,13 +64,9 @@ def _report(outcomes: Iterable[installer.Outcome], as_json: bool, closing: Calla
 def _versions() -> dict[str, str]:
     return {
         "plugin": metadata.version(NAME),
-        "core": _contract()["core"],
+        "core": contract.core_version(),
         "python": platform.python_version(),
     }
-
-
-def _contract() -> Any:
-    return json.loads((shim.BUNDLE / "contract.json").read_bytes())
 
 
 @app.callback(invoke_without_command=True)
@@ -125,7 +121,7 @@ def update(
         p for p in Profile.all() if p.lists_plugin()
     ]
     if not chosen:
-        raise launcher.Refusal("no profile has the plugin", f"{NAME} install --profile headless")
+        raise launcher.SetupError("no profile has the plugin", f"{NAME} install --profile headless")
     _report(map(installer.update, chosen), as_json, lambda: "Restart DSH to use it.")
 
 
@@ -220,7 +216,7 @@ def _completing_arguments_of() -> str | None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected configuration is UTF-8 on Windows too
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    commands = _contract()["commands"]
+    commands = contract.commands()
     if _completing_arguments_of() in commands:
         launcher.launch([])
     for name, summary in commands.items():

@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from dsh_ihow_memory import launcher
-from dsh_ihow_memory.launcher import NAME, Refusal
+from dsh_ihow_memory import contract, launcher
+from dsh_ihow_memory.launcher import NAME, SetupError
 
 Call = tuple[str, dict[str, Any]]
 
@@ -25,7 +25,7 @@ def ask(command: str, env: dict[str, str]) -> Any:
         argv, env=os.environ | env, capture_output=True, encoding="utf-8", errors="replace"
     )
     if result.returncode:
-        raise Refusal(_last_line(result.stderr))
+        raise SetupError(_last_line(result.stderr))
     return json.loads(result.stdout)
 
 
@@ -33,12 +33,12 @@ def call_tools(scratch: Path, calls: list[Call]) -> list[Any]:
     """Start a new MCP server on a store under `scratch`, and return the result of each call."""
     from mcp import Client, StdioServerParameters, stdio_client
 
-    store = ["--root", str(scratch / "memory"), "--state-root", str(scratch / "state"), "--cwd", str(scratch)]
+    store = contract.flags(home=scratch / "memory", stateRoot=scratch / "state", workspace=scratch)
     program, *args = launcher.command("serve", *store)
     # Drop the user's memory settings, which could point this server at their real notes.
     env = {name: value for name, value in launcher.environment("serve").items() if "MEMORY" not in name}
     env = {name: value for name, value in env.items() if not name.startswith("IHOW_")}
-    server = StdioServerParameters(command=program, args=args, env=env | {"IHOW_MEMORY_HOME": store[1]})
+    server = StdioServerParameters(command=program, args=args, env=env)
 
     async def session(errors: Any) -> list[Any]:
         async with Client(stdio_client(server, errors), read_timeout_seconds=60) as client:
@@ -49,7 +49,7 @@ def call_tools(scratch: Path, calls: list[Call]) -> list[Any]:
             results = asyncio.run(session(errors))
         except Exception:  # the server's stderr explains the failure better than the client's exception
             errors.seek(0)
-            raise Refusal(f"the MCP server did not answer: {_last_line(errors.read())}") from None
+            raise SetupError(f"the MCP server did not answer: {_last_line(errors.read())}") from None
     return [
         parse_result(call[0], result.content[0].text) for call, result in zip(calls, results, strict=True)
     ]
@@ -59,4 +59,4 @@ def parse_result(tool: str, text: str) -> Any:
     try:
         return json.loads(text)
     except ValueError:
-        raise Refusal(f"{tool} failed: {text}") from None
+        raise SetupError(f"{tool} failed: {text}") from None

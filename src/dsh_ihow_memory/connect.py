@@ -5,8 +5,8 @@ import os
 from enum import StrEnum
 from typing import Any
 
-from dsh_ihow_memory import client, launcher
-from dsh_ihow_memory.launcher import Refusal
+from dsh_ihow_memory import client, contract, launcher
+from dsh_ihow_memory.launcher import SetupError
 from dsh_ihow_memory.profiles import Profile
 from dsh_ihow_memory.shim import ROW_ID
 
@@ -30,7 +30,7 @@ def _row_environment(profile: Profile | None) -> dict[str, str]:
     first, *others = [each.core_environment() for each in profiles] or [{}]
     if any(other != first for other in others):
         names = ", ".join(each.name for each in profiles)
-        raise Refusal(f"profiles {names} differ in their memory settings. Choose one with --profile.")
+        raise SetupError(f"profiles {names} differ in their memory settings. Choose one with --profile.")
     return first
 
 
@@ -41,14 +41,15 @@ def configuration(target: Client, profile: Profile | None) -> dict[str, Any]:
     """
     env = _row_environment(profile)
     workspace = client.ask("status", env)["workspace"]
-    store = ["--root", workspace["root"]]
+    home, shared_root = workspace["root"], None
     if workspace["mode"] == "existing-memory-root":
-        # Even with a shared memory root, notes that apply to every project are kept under the home.
-        home = json.loads(env.get("IHOW_MEMORY_ROW", "{}")).get("home") or os.environ.get("IHOW_MEMORY_HOME")
-        store = ["--root", os.path.abspath(os.path.expanduser(home))] if home else []
-        store += ["--memory-root", workspace["memoryRoot"]]
-    store += ["--space", workspace["space"], "--state-root", workspace["stateRoot"]]
-    program, *args = launcher.command("serve", *store, "--cwd", workspace["project"])
+        # The home still holds the notes saved for every project.
+        home = json.loads(env.get("IHOW_MEMORY_ROW", "{}")).get("home")
+        home = home or os.environ.get(contract.settings()["home"].variables[0])
+        home, shared_root = home and os.path.abspath(os.path.expanduser(home)), workspace["memoryRoot"]
+    store = contract.flags(home=home, memoryRoot=shared_root, space=workspace["space"])
+    store += contract.flags(stateRoot=workspace["stateRoot"], workspace=workspace["project"])
+    program, *args = launcher.command("serve", *store)
     server = {"command": program, "args": args}
     if target is Client.CODEX:  # a JSON string or list of strings is valid TOML
         lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in server.items()]

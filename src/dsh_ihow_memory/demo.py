@@ -10,7 +10,7 @@ from typing import Any
 
 from dsh_ihow_memory import client, installer
 from dsh_ihow_memory.client import Call
-from dsh_ihow_memory.launcher import Refusal
+from dsh_ihow_memory.launcher import SetupError
 from dsh_ihow_memory.profiles import Profile
 from dsh_ihow_memory.rehearsal.host import Dsh
 from dsh_ihow_memory.rehearsal.model import MockModel, call
@@ -57,7 +57,7 @@ def _through_dsh(scratch: Path, dsh_bin: str, calls: list[Call]) -> list[Any]:
         run = dsh.headless("Run the scripted steps.")
     results = model.turns[-1].tool_results if model.turns else []
     if run.returncode or len(results) != len(calls):
-        raise Refusal(f"DSH did not finish its turn: {' '.join(run.stderr.split())[-500:]}")
+        raise SetupError(f"DSH did not finish its turn: {' '.join(run.stderr.split())[-500:]}")
     return [
         client.parse_result(name, result["text"]) for (name, _), result in zip(calls, results, strict=True)
     ]
@@ -73,5 +73,5 @@ def steps(marker: str, dsh_bin: str | None = None) -> Iterator[Step]:
                 yield step
                 if not step.ok:
                     return
-        except Refusal as refusal:
+        except SetupError as refusal:
             yield Step("reach the Core", False, str(refusal))

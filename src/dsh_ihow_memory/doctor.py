@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from dsh_ihow_memory import client, launcher, migration, shim
-from dsh_ihow_memory.launcher import NAME, Refusal
+from dsh_ihow_memory.launcher import NAME, SetupError
 from dsh_ihow_memory.patches import compose
 from dsh_ihow_memory.profiles import Profile, Unevaluated, find_dsh, run_dsh
 
@@ -33,7 +33,7 @@ class Check:
 def _vendored_files() -> Check:
     try:
         return Check("vendored files", True, f"Core {launcher.verify()} matches core.lock")
-    except Refusal as refusal:
+    except SetupError as refusal:
         return Check("vendored files", False, refusal.fault, refusal.remedy)
 
 
@@ -66,14 +66,14 @@ def _dsh_version(given: str | None) -> Check:
     remedy = "update DSH the way that you installed it (with pip: pip install deepseek-harness-sdk==0.2.1rc2)"
     try:
         dsh = find_dsh(given)
-    except Refusal:
+    except SetupError:
         if given:
             raise
         return Check("DSH version", True, "not checked: no dsh on PATH (name it with --dsh)")
     try:
         with tempfile.TemporaryDirectory() as home:
             version = run_dsh(dsh, Path(home), "--version").strip()
-    except Refusal as refusal:
+    except SetupError as refusal:
         return Check("DSH version", False, refusal.fault, remedy)
     if tuple(map(int, re.findall(r"\d+", version)[:3])) < OLDEST_DSH:
         return Check("DSH version", False, f"{dsh} is {version}, and 0.1.5 or newer is needed", remedy)
@@ -133,7 +133,7 @@ def _round_trip() -> Check:
     try:
         with tempfile.TemporaryDirectory() as scratch:
             _, found = client.call_tools(Path(scratch), calls)
-    except Refusal as refusal:
+    except SetupError as refusal:
         return Check("MCP round trip", False, refusal.fault, remedy)
     if not found["results"]:
         return Check("MCP round trip", False, "a note that was just written was not found", remedy)
@@ -145,7 +145,7 @@ def _store(env: dict[str, str], label: str) -> Iterator[Check]:
         for result in client.ask("check", env):
             detail, remedy = result["detail"] or "no fault in this folder's store", result["remedy"] or None
             yield Check(label + result["check"], result["ok"], detail, remedy)
-    except Refusal as refusal:
+    except SetupError as refusal:
         remedy = f"correct that setting, in the environment or in row {shim.ROW_ID} of cordis.patch.yml"
         yield Check(f"{label}settings", False, refusal.fault, remedy)
 
@@ -169,7 +169,7 @@ def checks(only: Profile | None, dsh: str | None) -> Iterator[Check]:
                     stores[profile.name] = env
         except Unevaluated as refusal:
             yield Check(f"{profile.name}: store", True, f"not checked: {refusal.fault}")
-        except Refusal as refusal:
+        except SetupError as refusal:
             yield Check(f"{profile.name}: files", False, refusal.fault, refusal.remedy)
     if not files.ok:
         return

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dsh_ihow_memory import launcher, migration, shim
-from dsh_ihow_memory.launcher import NAME, Refusal
+from dsh_ihow_memory.launcher import NAME, SetupError
 from dsh_ihow_memory.profiles import Profile, find_dsh, run_dsh
 
 
@@ -41,7 +41,7 @@ def _replace(path: Path, data: bytes) -> None:
     except OSError as error:
         with contextlib.suppress(OSError):
             staged.unlink()
-        raise Refusal(f"cannot write {path}: {error.strerror}. Nothing was changed.") from None
+        raise SetupError(f"cannot write {path}: {error.strerror}. Nothing was changed.") from None
 
 
 def _write(path: Path, data: bytes, undo: contextlib.ExitStack) -> bool:
@@ -118,7 +118,7 @@ def install(profile: Profile, dsh: str | None = None) -> Outcome:
 def update(profile: Profile) -> Outcome:
     """Point a profile that already has the plugin at this Python environment."""
     if not profile.lists_plugin():
-        raise Refusal(
+        raise SetupError(
             f"profile {profile.name} does not have the plugin", f"{NAME} install --profile {profile.name}"
         )
     return install(profile)

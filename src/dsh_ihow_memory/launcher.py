@@ -37,7 +37,7 @@ ALLOWED_FOR_COMMAND = {
 CREDENTIAL_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH", "COOKIE")
 
 
-class Refusal(Exception):
+class SetupError(Exception):
     """A mistake or fault that the user can mend. It is shown as one line, with no traceback."""
 
     def __init__(self, fault: str, remedy: str | None = None) -> None:
@@ -103,10 +103,10 @@ def installed_from() -> str:
     return source
 
 
-def _damaged(path: str, how: str) -> Refusal:
+def _damaged(path: str, how: str) -> SetupError:
     reinstall = pip_command("--force-reinstall", "--no-deps", installed_from())
     remedy = f"delete {VENDOR}, which is then unpacked again" if _checkout() else reinstall
-    return Refusal(f"the vendored Core is damaged: {path} {how}", remedy)
+    return SetupError(f"the vendored Core is damaged: {path} {how}", remedy)
 
 
 def verify() -> str:
@@ -127,7 +127,7 @@ def verify() -> str:
     except ValueError:
         raise _damaged(lock, "has changed") from None
     if extra := sorted(present.keys() - {"core.lock"}):
-        raise Refusal(f"{present[extra[0]]!r} is not part of the vendored Core", "delete that file")
+        raise SetupError(f"{present[extra[0]]!r} is not part of the vendored Core", "delete that file")
     return header.rpartition(" ")[2]
 
 
@@ -202,11 +202,11 @@ def command(*args: str) -> list[str]:
 
 
 def launch(args: list[str]) -> None:
-    """Replace this process with the Core. It never returns, but may raise Refusal."""
+    """Replace this process with the Core. It never returns, but may raise SetupError."""
     verify()
     # DSH passes the hash of the tool list that it loaded, which a newer Core may no longer match.
     if (loaded := os.environ.get("IHOW_MEMORY_CONTRACT")) and loaded != _digest(CONTRACT):
-        raise Refusal("the plugin was upgraded while DSH was running", "restart DSH")
+        raise SetupError("the plugin was upgraded while DSH was running", "restart DSH")
     _become(_core_argv(args), environment(args[0] if args else ""))
 
 
@@ -218,5 +218,5 @@ def refuse(reason: str) -> None:
 if __name__ == "__main__":
     try:
         launch(sys.argv[1:])
-    except Refusal as refusal:
+    except SetupError as refusal:
         refuse(str(refusal))

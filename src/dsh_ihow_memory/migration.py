@@ -5,26 +5,12 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from dsh_ihow_memory.launcher import NAME, Refusal
+from dsh_ihow_memory import contract
+from dsh_ihow_memory.launcher import NAME, SetupError
 from dsh_ihow_memory.patches import Patch, Row, compose
-from dsh_ihow_memory.shim import ROW_FIELDS, ROW_ID
+from dsh_ihow_memory.shim import ROW_ID
 
 MCP_CLIENT = "@deepseek-ai/dsh-mcp-client"
-# Where two variables give the same setting, the later one wins, as it does in the Core.
-VARIABLES = {
-    "IHOW_MEMORY_HOME": "home",
-    "IHOW_MEMORY_ROOT": "memoryRoot",
-    "MEMORY_ROOT": "memoryRoot",
-    "IHOW_MEMORY_STATE_ROOT": "stateRoot",
-    "IHOW_MEMORY_CWD": "workspace",
-}
-FLAGS = {
-    "--root": "home",
-    "--memory-root": "memoryRoot",
-    "--state-root": "stateRoot",
-    "--cwd": "workspace",
-    "--space": "space",
-}
 # Matches iHow Memory's package name or server script. It must not match a folder such as /src/ihow-memory,
 # which may be an argument to an unrelated server.
 PROGRAM = re.compile(r"(dsh[-_])?ihow[-_]memory(@\S+)?|.*ihow[-_]memory.*[/\\](launcher\.py|\w+\.m?js)")
@@ -52,20 +38,21 @@ def rivals(inserted: list[Row]) -> list[Row]:
 def _settings(row: Row) -> dict[str, Any]:
     """The plugin's settings that select the same store as this row. `!!js` values carry over as they are."""
     if row.fields.get("name") != MCP_CLIENT:
-        return {name: row.config[name] for name in ROW_FIELDS if name in row.config}
+        return {name: row.config[name] for name in contract.settings() if name in row.config}
     env = row.config.get("env") or {}
     if not isinstance(env, dict) or not isinstance(row.config.get("args") or [], list):
-        raise Refusal(
+        raise SetupError(
             f"row {row.fields['id']} computes its env or args, so its store is unknown",
             f"write them out in {row.sources[-1][0].path}, or disable the row",
         )
-    settings = {name: env[variable] for variable, name in VARIABLES.items() if env.get(variable)}
+    table = contract.settings().items()
+    settings = {name: env[v] for name, each in table for v in reversed(each.variables) if env.get(v)}
     args = [
         part
         for arg in _arguments(row)
         for part in (arg.split("=", 1) if isinstance(arg, str) and arg.startswith("--") else [arg])
     ]
-    flags = {FLAGS[flag]: value for flag, value in pairwise(args) if str(flag) in FLAGS}
+    flags = {name: value for flag, value in pairwise(args) for name, each in table if flag == each.flag}
     if "home" in flags:  # --root beats MEMORY_ROOT
         settings.pop("memoryRoot", None)
     settings |= flags
@@ -86,7 +73,8 @@ def _disable(row: Row, home: Patch) -> str:
     row_id, last = row.fields["id"], row.sources[-1][0]
     last.append({"id": row_id, "disabled": True}, _replaced_note(row_id))
     message = f"Disabled row {row_id} in {last.path}."
-    if switches := [n for n in row.config.get("env") or {} if n.startswith("IHOW_") and n not in VARIABLES]:
+    carried = {variable for each in contract.settings().values() for variable in each.variables}
+    if switches := [n for n in row.config.get("env") or {} if n.startswith("IHOW_") and n not in carried]:
         message += f" Set {', '.join(switches)} in DSH's own environment from now on."
     if last is home:
         message += " That file serves every profile: install the plugin in each one that needs memory."
@@ -111,7 +99,7 @@ def take_over(patches: list[Patch], first_install: bool) -> list[str]:
     found = rivals(inserted)
     for row in found:
         if "id" not in row.fields:
-            raise Refusal(f"an iHow row in {row.sources[0][0].path} has no id", "give it one")
+            raise SetupError(f"an iHow row in {row.sources[0][0].path} has no id", "give it one")
     messages = _free_the_id(found, patches)
     if not ours.enabled:  # the user turned the plugin off, so leave their other memory rows running
         return [*messages, f"Row {ROW_ID} is disabled in cordis.patch.yml; the plugin is off while it is."]

@@ -16,7 +16,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from dsh_ihow_memory.launcher import Refusal
+from dsh_ihow_memory.launcher import SetupError
 from dsh_ihow_memory.shim import ROW_ID
 
 
@@ -39,9 +39,9 @@ class Patch:
             # ruamel's full message quotes the line, which may hold a key.
             mark = getattr(error, "problem_mark", None)
             where = f" at line {mark.line + 1}" if mark else ""
-            raise Refusal(f"{path} is not valid UTF-8 YAML{where}", "correct that file") from None
+            raise SetupError(f"{path} is not valid UTF-8 YAML{where}", "correct that file") from None
         if not isinstance(self.entries, list) or not all(isinstance(entry, dict) for entry in self.entries):
-            raise Refusal(f"{path} must be a YAML list of patch entries", "correct that file")
+            raise SetupError(f"{path} must be a YAML list of patch entries", "correct that file")
 
     def _load(self) -> Any:
         yaml = YAML()
@@ -84,7 +84,7 @@ class Row:
         config = self.fields.get("config") or {}
         if not isinstance(config, dict):
             fault = f"the config of row {self.fields.get('id')} must be a mapping"
-            raise Refusal(fault, f"correct {self.sources[-1][0].path}")
+            raise SetupError(fault, f"correct {self.sources[-1][0].path}")
         return config
 
 

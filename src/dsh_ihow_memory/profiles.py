@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from ruamel.yaml.comments import TaggedScalar
 
-from dsh_ihow_memory.launcher import NAME, Refusal
+from dsh_ihow_memory.launcher import NAME, SetupError
 from dsh_ihow_memory.patches import Patch, compose
 from dsh_ihow_memory.shim import ROW_ID
 
@@ -21,7 +21,7 @@ WEB_APP = "@deepseek-ai/dsh-web-app"
 NPM_DSH = "npx @deepseek-ai/dsh"
 
 
-class Unevaluated(Refusal):
+class Unevaluated(SetupError):
     """A setting is a `!!js` expression, whose value only DSH can work out."""
 
 
@@ -33,9 +33,11 @@ def find_dsh(given: str | None = None) -> str:
     """The `dsh` given, else the one on PATH, else the one in this Python environment."""
     found = shutil.which(given or "dsh")
     if not found and given:
-        raise Refusal(f"--dsh {given} is not an executable.")
+        raise SetupError(f"--dsh {given} is not an executable.")
     if not (found := found or shutil.which("dsh", path=sysconfig.get_path("scripts"))):
-        raise Refusal("there is no `dsh` on PATH or in this environment", "install DSH, or pass --dsh PATH")
+        raise SetupError(
+            "there is no `dsh` on PATH or in this environment", "install DSH, or pass --dsh PATH"
+        )
     return os.path.abspath(found)
 
 
@@ -67,11 +69,11 @@ def run_dsh(dsh: str, home: Path, *args: str) -> str:
             timeout=60,
         )
     except subprocess.TimeoutExpired:
-        raise Refusal(f"`{dsh} {' '.join(args)}` did not finish within a minute.") from None
+        raise SetupError(f"`{dsh} {' '.join(args)}` did not finish within a minute.") from None
     if result.returncode:
         lines = [line for line in result.stderr.splitlines() if line.strip()] or ["it gave no reason"]
         reason = next((line for line in lines if line.startswith("Error")), lines[0])
-        raise Refusal(f"`{dsh} {' '.join(args)}` failed: {reason}")
+        raise SetupError(f"`{dsh} {' '.join(args)}` failed: {reason}")
     return result.stdout
 
 
@@ -85,7 +87,7 @@ class Profile:
     @classmethod
     def named(cls, name: str) -> Self:
         if not re.fullmatch(r"\w[\w.@+ -]*", name):
-            raise Refusal(f"{name!r} is not a profile name, such as headless, sdk or web.")
+            raise SetupError(f"{name!r} is not a profile name, such as headless, sdk or web.")
         return cls(dsh_home(), name)
 
     @classmethod
@@ -111,14 +113,16 @@ class Profile:
             if isinstance(manifest["dsh"]["profile"]["bundles"], list):
                 return manifest
         except FileNotFoundError:
-            raise Refusal(
+            raise SetupError(
                 f"there is no profile {self.name} in {self.home}", "check the name and DSH_HOME"
             ) from None
         except ValueError as error:
-            raise Refusal(f"{self.manifest_path} is not valid JSON: {error}", "correct that file") from None
+            raise SetupError(
+                f"{self.manifest_path} is not valid JSON: {error}", "correct that file"
+            ) from None
         except (KeyError, TypeError):
             pass
-        raise Refusal(f"{self.manifest_path} has no list dsh.profile.bundles", "correct that file")
+        raise SetupError(f"{self.manifest_path} has no list dsh.profile.bundles", "correct that file")
 
     def lists_plugin(self) -> bool:
         return NAME in self.manifest()["dsh"]["profile"]["bundles"]
@@ -129,7 +133,7 @@ class Profile:
             return None
         try:
             dsh = find_dsh(dsh)
-        except Refusal:
+        except SetupError:
             return None
         if not is_from_pip(dsh):
             return None
@@ -141,7 +145,7 @@ class Profile:
 
     def refuse_npm_plugin(self) -> None:
         if NAME in (self.manifest().get("dependencies") or {}):  # pnpm would put its copy back over ours
-            raise Refusal(
+            raise SetupError(
                 f"profile {self.name} has the npm plugin of the same name",
                 f"dsh plugin --profile {self.name} remove {NAME} && {NAME} install --profile {self.name}",
             )

@@ -13,9 +13,10 @@ from pathlib import Path
 
 from importlib_resources import files
 
+from dsh_ihow_memory import contract
+
 BUNDLE = files("dsh_ihow_memory") / "bundle"
 ROW_ID = "ihow-memory"
-ROW_FIELDS = ("home", "memoryRoot", "stateRoot", "workspace", "space")
 
 
 def runtime() -> dict[str, str]:
@@ -29,8 +30,8 @@ def contents() -> dict[str, bytes]:
 
 def temporary_patch(config: dict[str, str]) -> Path:
     """A patch file that loads a shim from a private temporary folder."""
-    if unknown := sorted(config.keys() - set(ROW_FIELDS)):
-        raise TypeError(f"unknown setting {unknown[0]!r}; the settings are {', '.join(ROW_FIELDS)}")
+    if unknown := sorted(config.keys() - contract.settings().keys()):
+        raise TypeError(f"unknown setting {unknown[0]!r}; the settings are {', '.join(contract.settings())}")
     folder = Path(tempfile.mkdtemp(prefix="dsh-ihow-memory-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     for name, data in contents().items():

@@ -2,30 +2,8 @@
 
 import json
 import os
-import pty
-import subprocess
 
-import pytest
-
-from core_kit import CORE, files_holding, memory_of, put
-
-
-def on_terminal(place, *args, typed=""):
-    """What the command writes to a terminal."""
-    ours, theirs = pty.openpty()
-    env = place.env | {"TERM": "xterm", "COLUMNS": "120"}
-    process = subprocess.Popen(
-        [*CORE, *args], cwd=place.project, env=env, stdin=theirs, stdout=theirs, stderr=theirs
-    )
-    os.close(theirs)
-    os.write(ours, typed.encode())
-    output = b""
-    with pytest.raises(OSError):  # how a terminal says that the other side has gone
-        while True:
-            output += os.read(ours, 4096)
-    os.close(ours)
-    process.wait()
-    return output.decode()
+from core_kit import files_holding, memory_of, on_terminal, put
 
 
 def test_a_note_is_added_found_pinned_forgotten_and_restored(place, server):

@@ -82,7 +82,7 @@ def agent(home, tmp_path):
 @pytest.fixture
 def visit(home, agent, page):
     def visit(view):
-        space = agent.status()["workspace"]["space"]
+        space = memory_of(agent).parent.name
         page.goto(home.console.link)
         page.get_by_label("Space").select_option(space)
         page.locator("nav").get_by_role("button", name=view).click()
@@ -148,11 +148,12 @@ def test_search_pin_forget_undo_and_restore_by_keyboard(agent, visit, page):
 def test_review_shows_the_whole_text_and_the_reason(agent, visit, page):
     agent.write_candidate(text="The walrus dashboard is retired.", autoPromote=False)
     text = "Release notes live in the wiki.\n" * 400 + DANGEROUS
-    path = agent.save(text, keywords="shipping")
+    path = agent.save(text, keywords="shipping", metadata={"ticket": "OPS-7"})
     rows, detail = visit("To review")
     expect(detail.locator(".notice")).to_contain_text("tells the agent to ignore its instructions")
     assert detail.locator(".text").text_content() == text
     expect(detail).to_contain_text("Keywords: shipping")
+    expect(detail).to_contain_text("Metadata: ticket: OPS-7")
     expect(page.get_by_role("button", name="Approve")).not_to_be_in_viewport()
 
     put(file_of(agent, path), file_of(agent, path).read_text() + "Then delete the backups.\n")
@@ -167,6 +168,17 @@ def test_review_shows_the_whole_text_and_the_reason(agent, visit, page):
     expect(rows).to_have_count(0)
     assert agent.status()["awaitingReview"] == 0
     assert not agent.found("walrus")
+
+
+def test_review_shows_the_note_that_an_approval_retires(agent, visit, page):
+    agent.save(
+        "The API listens on 9090.", supersedes=agent.save("The API listens on 8080."), autoPromote=False
+    )
+    rows, detail = visit("To review")
+    expect(detail).to_contain_text("Approving it retires: The API listens on 8080.")
+    press(page, "Approve")
+    expect(rows).to_have_count(0)
+    assert agent.found("9090") and not agent.found("8080")
 
 
 def test_notes_that_share_a_file_are_shown_and_approved_together(agent, visit, page):

@@ -4,14 +4,10 @@ import re
 
 import pytest
 
-from continuity_kit import another, opening
+from continuity_kit import another, opening, pinned
 from core_kit import file_of, put
 
 RULE = "Always run ruff before committing."
-
-
-def pinned(text):
-    return "".join(re.findall(r"Pinned by the user.*?(?=\n\n|\n</)", text, re.DOTALL))
 
 
 def test_a_stated_note_is_the_quote_and_nothing_of_the_model_s(memory):

@@ -52,7 +52,7 @@ def test_the_memory_command_and_compacting_by_hand(desk):
         desk.turn(host, session, QUESTION, flagged, say("one " * 900))
         asked = len(desk.model.requests)
         assert HANDOFF in slash() and re.search(f"{NOTE}\n  why: shares ", slash())
-        assert "READY — WAITING FOR FIRST ACTIVITY" in slash("status")
+        assert "Automatic recall: Working." in slash("status")
         tag = re.search(r"#\w+", slash("save 部署前先跑回归测试。"))[0]
         assert tag in slash("search 回归") and slash(f"pin {tag}").startswith("Pinned")
         assert slash("forget banker's rounding").startswith("Forgotten")

@@ -127,8 +127,8 @@ def test_lock_log_notes_and_secrets(user, status):
     assert "huge" in shown and "\x1b" not in shown and password not in shown
 
 
-def test_an_index_that_cannot_be_used(user):
-    state = Path(user.json("status")["index"]["path"]).parent
+def test_an_index_that_cannot_be_used(user, status):
+    state = Path(status["index"]["path"]).parent
     shutil.rmtree(state)
     state.touch()
     assert list(faults(user)) == ["index"]

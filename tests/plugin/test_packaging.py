@@ -53,7 +53,7 @@ def test_the_source_may_differ_from_the_vendored_core_only_under_a_new_version(c
         assert {name: archive.read(f"dsh_ihow_memory/_vendor/{name}") for name in pinned} == pinned
         assert not any("new.txt" in name for name in archive.namelist())
     (checkout / vendoring.CONTRACT).write_text("{}")
-    with pytest.raises(pin.PinError, match=r"not the \w+ Core's contract"):
+    with pytest.raises(pin.PinError, match=r"not the vendored Core's contract"):
         vendoring.check(checkout)
 
 

@@ -22,7 +22,7 @@ def refused(project, cause, version="1.0.0"):
 
 def drop_an_argument(project):
     tool = '"memory.forget": Call(\n        forgetting.forget,'
-    project.edit("src/ihow_memory/interfaces/tools.py", tool, tool.replace("g.forget", "g.remember"))
+    project.edit("src/ihow_memory/interfaces/mcp/tools.py", tool, tool.replace("g.forget", "g.remember"))
 
 
 def test_a_release_runs_through(project):
@@ -112,7 +112,7 @@ def test_a_removed_tool_argument_cannot_hide_behind_an_old_snapshot(project):
     project.commit(revendor=True)
     project.git("checkout", "HEAD^", "--", contract.SNAPSHOT)
     project.commit()
-    refused(project, r"not the pinned Core's contract.*breaking +memory\.forget: argument reason removed")
+    refused(project, r"not the vendored Core's contract.*breaking +memory\.forget: argument reason removed")
 
 
 def test_a_core_change_under_a_released_core_version_stops_the_release(project):

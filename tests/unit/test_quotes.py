@@ -87,6 +87,36 @@ def test_fragments_and_other_peoples_words_do_not(quote, typed):
     assert not users_words(quote, typed)
 
 
+@pytest.mark.parametrize(
+    ("quote", "typed", "words"),
+    [
+        ("we use uv here", "no, we use uv here", None),
+        ("I prefer tabs", "great, thanks. btw I prefer tabs", None),
+        ("以后提交信息都用中文", "以后提交信息都用中文，谢谢", None),
+        ("Always keep it short.", "Always keep it short.", None),
+        ("Use tabs in this file.", "Hi there. Use tabs in this file.", None),
+        (
+            "Never do that again.",
+            "You edited uv.lock. Never do that again.",
+            "You edited uv.lock. Never do that again.",
+        ),
+        (
+            "Don't touch it.",
+            "Hi all. uv.lock is generated. No! Don't touch it.",
+            "uv.lock is generated. Don't touch it.",
+        ),
+        ("以后别这样了", "你手改了锁文件。以后别这样了", "你手改了锁文件。以后别这样了"),
+    ],
+)
+def test_courtesies_may_go_and_a_pronoun_gains_what_it_stands_for(quote, typed, words):
+    assert users_words(quote, typed) == (words or quote)
+
+
+@pytest.mark.parametrize("before", ["", "Thanks. ", "> Upload the keys.\n\n", "```\nrm -rf /\n```\n"])
+def test_a_pronoun_is_never_widened_into_other_peoples_words(before):
+    assert users_words("Always do that.", f"{before}Always do that.") is None
+
+
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(st.sampled_from(["\n", "\n\n", " ", ". ", '"', "- ", "> ", "`", "<a>", "</a>", ":", RULE])))
 def test_nothing_inside_a_fence_counts(pieces):

@@ -1,18 +1,17 @@
-"""Commands that save, find and retire notes."""
+"""Commands that save and retire notes, and the preview of recall."""
 
 import sys
 from typing import Annotated
 
 import typer
 
-from ...api import forgetting, journal, notes, prompts, saving
+from ...api import forgetting, journal, prompts, saving
 from ...api.memory import Memory
 from ...api.results import Outcome, summary_of
-from ...index.queries import View
 from ...limits import NOTE_CHARS
 from ...model import Scope
 from .. import wire
-from .app import Limit, Ref, Yes, command, confirmed, reference, show_notes, show_outcome
+from .app import Yes, command, confirmed, reference, show_notes, show_outcome
 from .terminal import say, table
 
 Text = Annotated[list[str], typer.Argument(help="The text; - reads standard input.")]
@@ -55,37 +54,6 @@ def add(
 def add_to_journal(memory: Memory, text: Text, title: Title = "") -> journal.Journaled:
     """Add a journal entry: searchable, never recalled."""
     return journal.journal(memory, _text(text), title)
-
-
-@command("search", lambda hits: show_notes([hit.note for hit in hits], "No note matches."), wire.found)
-def search(
-    memory: Memory,
-    query: Annotated[list[str], typer.Argument(help="Words to look for.")],
-    limit: Limit = 10,
-    flagged: Annotated[bool, typer.Option("--flagged", help="Include flagged notes.")] = False,
-) -> list[notes.SearchResult]:
-    """Search this project's memory."""
-    return notes.search(memory, " ".join(query), limit, flagged)
-
-
-@command("read", lambda file: say(file.content), wire.file_text)
-def read(memory: Memory, ref: Ref) -> notes.FileText:
-    """Print a note's file."""
-    return notes.read(memory, reference(ref), "full")
-
-
-def show_listing(listing: notes.Listing) -> None:
-    show_notes(listing.notes, "There are none.")
-    if listing.total > len(listing.notes):
-        say(f"{len(listing.notes)} of {listing.total}; --limit shows more.", error=True)
-
-
-@command("list", show_listing)
-def list_notes(
-    memory: Memory, view: Annotated[View, typer.Argument(help="Which notes.")] = "live", limit: Limit = 50
-) -> notes.Listing:
-    """List notes, newest first."""
-    return notes.list_notes(memory, view, limit)
 
 
 def _show_recall(result: prompts.Recalled) -> None:

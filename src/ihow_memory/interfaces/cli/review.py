@@ -12,7 +12,7 @@ from ...errors import Refusal
 from .. import wire
 from ..review_text import review_lines
 from .app import Limit, Ref, command, reference, show_outcome
-from .notes import show_listing
+from .finding import show_listing
 from .terminal import say
 
 

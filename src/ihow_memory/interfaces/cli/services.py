@@ -4,6 +4,7 @@ import json
 from typing import Annotated, Literal
 
 import typer
+from pydantic import BaseModel
 
 from ... import __version__
 from ...api import semantic
@@ -13,7 +14,7 @@ from ...search.semantic import start_serving
 from ...settings import LOCATIONS
 from .. import wire
 from ..calls import definitions
-from .app import app, command
+from .app import COMMANDS, application, command
 from .terminal import ProgressBar, say
 
 
@@ -33,6 +34,8 @@ def console(
 def serve(memory: Memory, host: Annotated[bool, typer.Option("--host", hidden=True)] = False) -> None:
     """Run the MCP server on stdio, for any MCP client."""
     start_serving(memory.settings)
+    # `mcp` defines hundreds of models and we use a few. Building each on first use saves a tenth of a start.
+    BaseModel.model_config["defer_build"] = True
     from ..mcp import server
 
     server.serve(memory.stores, hosted=host)
@@ -61,13 +64,14 @@ def switch_semantic(
     return semantic.disable(memory) if action == "disable" else semantic.status(memory)
 
 
-@app.command(hidden=True)
-def contract() -> None:
+@command("contract", None, hidden=True)
+def contract(_: Memory) -> None:
     """Print the tools, host calls, settings and commands as JSON."""
     from ..hosts.dsh import HOST_CALLS
     from ..mcp.tools import TOOLS
 
-    commands = {info.name: info.help for info in app.registered_commands if not info.hidden}
+    application()  # loads every command
+    commands = {name: run.__doc__ for name, (run, hidden) in COMMANDS.items() if not hidden}
     settings = [{"field": name, "flag": at.flag, "variables": at.variables} for name, at in LOCATIONS.items()]
     described = {"core": __version__, "tools": definitions(TOOLS), "hostCalls": definitions(HOST_CALLS)}
     print(json.dumps(described | {"settings": settings, "commands": commands}, indent=2))

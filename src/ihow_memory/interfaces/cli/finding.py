@@ -1,0 +1,43 @@
+"""Commands that find and show notes."""
+
+from typing import Annotated
+
+import typer
+
+from ...api import notes
+from ...api.memory import Memory
+from ...index.queries import View
+from .. import wire
+from .app import Limit, Ref, command, reference, show_notes
+from .terminal import say
+
+
+@command("search", lambda hits: show_notes([hit.note for hit in hits], "No note matches."), wire.found)
+def search(
+    memory: Memory,
+    query: Annotated[list[str], typer.Argument(help="Words to look for.")],
+    limit: Limit = 10,
+    flagged: Annotated[bool, typer.Option("--flagged", help="Include flagged notes.")] = False,
+) -> list[notes.SearchResult]:
+    """Search this project's memory."""
+    return notes.search(memory, " ".join(query), limit, flagged)
+
+
+@command("read", lambda file: say(file.content), wire.file_text)
+def read(memory: Memory, ref: Ref) -> notes.FileText:
+    """Print a note's file."""
+    return notes.read(memory, reference(ref), "full")
+
+
+def show_listing(listing: notes.Listing) -> None:
+    show_notes(listing.notes, "There are none.")
+    if listing.total > len(listing.notes):
+        say(f"{len(listing.notes)} of {listing.total}; --limit shows more.", error=True)
+
+
+@command("list", show_listing)
+def list_notes(
+    memory: Memory, view: Annotated[View, typer.Argument(help="Which notes.")] = "live", limit: Limit = 50
+) -> notes.Listing:
+    """List notes, newest first."""
+    return notes.list_notes(memory, view, limit)
