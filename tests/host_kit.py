@@ -54,7 +54,8 @@ class Desk(Dsh):
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 if process.cmdline()[-2:] == ["serve", "--host"] and str(self.root) in process.cwd():
-                    found.append(process)
+                    # Between its fork and its exec, a Core's git looks like the Core.
+                    found += [] if process.parent() in found else [process]
         return found
 
     def await_save(self, text):

@@ -1,5 +1,6 @@
 """Build the wheel and install it in scratch environments."""
 
+import re
 import shutil
 
 from release import ROOT
@@ -22,3 +23,8 @@ def copy_checkout(folder):
         if (ROOT / name).exists():
             shutil.copy(ROOT / name, folder)
     return folder
+
+
+def set_core_version(checkout, version):
+    file = checkout / "src/ihow_memory/__init__.py"
+    file.write_text(re.sub('__version__ = ".*"', f'__version__ = "{version}"', file.read_text()))

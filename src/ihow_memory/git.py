@@ -122,9 +122,11 @@ class _Git:
             return None
 
 
-def head_commit(root: Path) -> str | None:
-    output = _Git(root, DEADLINE_SECONDS)("rev-parse", "--verify", "HEAD")
-    return output.decode().strip() if output else None
+def position(root: Path, seconds: float = DEADLINE_SECONDS) -> tuple[str, str]:
+    """HEAD's commit and branch; both empty if there is no commit, or git does not answer in time."""
+    output = _Git(root, seconds)("rev-parse", "HEAD", "--abbrev-ref", "HEAD", "--") or b"\n"
+    commit, branch, *_ = output.decode(errors="replace").split("\n")
+    return commit, branch
 
 
 def state_of(root: Path, seconds: float = DEADLINE_SECONDS, apart_from: Iterable[Path] = ()) -> State:

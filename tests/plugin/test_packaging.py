@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from installs import ROOT, build_wheel, copy_checkout, uv
+from installs import ROOT, build_wheel, copy_checkout, set_core_version, uv
 from release import pin, vendoring
 from release.commands import Failure
 
@@ -16,10 +16,6 @@ def checkout(tmp_path):
     """A copy of the checkout whose vendored Core is up to date with its source."""
     vendoring.move(copy_checkout(tmp_path / "checkout"))
     return tmp_path / "checkout"
-
-
-def set_core_version(checkout, version):
-    (checkout / "src/ihow_memory/__init__.py").write_text(f'__version__ = "{version}"\n')
 
 
 def test_the_wheel_holds_the_vendored_core_in_a_private_folder_and_one_command(wheel, installed):

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from installs import ROOT, copy_checkout
+from installs import ROOT, copy_checkout, set_core_version
 from release import history, shapes, vendoring
 from release.commands import git
 
@@ -49,7 +49,7 @@ class Project:
         path.write_text(f"{path.read_text()}\n\n{source}")
 
     def set_core(self, version):
-        self.write("src/ihow_memory/__init__.py", f'__version__ = "{version}"\n')
+        set_core_version(self.root, version)
 
     def git(self, *args):
         return git(self.root, *args)

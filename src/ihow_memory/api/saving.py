@@ -204,6 +204,6 @@ def _is_head(memory: Memory, metadata: dict[str, Any]) -> bool | None:
     names = (metadata.get(key) for key in ("repoPath", "projectDir", "repoDir", "repo"))
     named = next((Path(name) for name in names if isinstance(name, str) and os.path.isabs(name)), None)
     checkout = git.find_checkout(named or memory.workspace)
-    if not checkout or not (head := git.head_commit(checkout.root)):
+    if not checkout or not (head := git.position(checkout.root)[0]):
         return None
     return True if any(map(head.startswith, claims)) else False if named else None

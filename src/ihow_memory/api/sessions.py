@@ -8,13 +8,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from pydantic import BaseModel
-from pydantic.alias_generators import to_camel
-
 from .. import clock, git, processes
 from ..errors import Refusal
 from ..sessions import anchors, checkpoints
-from ..sessions.work import RecordedGit, Work, kept
+from ..sessions.turn import Turn
+from ..sessions.work import Work, kept
 from ..store.writer import writing
 from ..text import sha256
 from .handoffs import CRASH_TITLE, saved_work, sessions_of
@@ -26,22 +24,6 @@ _GOES_ON = re.compile(
     r"(?:please |请)?(?:continue|resume|go on|carry on|keep going|继续|接着做)吧?\W*", re.IGNORECASE
 )
 _HURRIED_SECONDS = 0.3  # for git or the lock, when the host is shutting down
-
-
-class Todo(BaseModel):
-    content: str
-    status: str
-
-
-class Turn(BaseModel, alias_generator=to_camel):
-    """What happened in one turn. Neither tool output nor injected text belongs here."""
-
-    prompt: str = ""
-    answer: str = ""
-    todos: list[Todo] | None = None  # the whole list, if it changed
-    files: list[str] = []
-    tool_calls: int = 0
-    outcome: str = "interrupted"
 
 
 def session_start(memory: Memory) -> None:
@@ -64,8 +46,7 @@ def compacted(memory: Memory, event: str = "compaction", event_count: int | None
     if context := sessions.context(memory.caller.session):
         context.forget_view()
         sessions.save_context(memory.caller.session, context)
-    live = anchors.observe(memory.layout, work.checkout, (), 1)
-    work.git, work.fingerprints = _recorded(live.git, None), live.fingerprints
+    work.git, work.fingerprints = anchors.record(memory.layout, work, 1)
     with writing(memory.layout) as writer:
         return checkpoints.write(writer, work, "pre_compact", event, event_count)
 
@@ -137,21 +118,12 @@ def _last_distinct(names: list[str]) -> list[str]:
 
 def _anchor(memory: Memory, work: Work, seconds: float) -> None:
     sessions = sessions_of(memory)
-    state, fingerprints, _ = anchors.observe(memory.layout, work.checkout, work.files, seconds)
+    recorded, fingerprints = anchors.record(memory.layout, work, seconds)
     with sessions.changing:
         now = sessions.work(work.session)
-        if now and now.saved_at == work.saved_at:  # else a later turn has been saved, and asks git itself
-            sessions.save_work(
-                now.model_copy(update={"git": _recorded(state, now.git), "fingerprints": fingerprints})
-            )
-
-
-def _recorded(state: git.State | None, earlier: RecordedGit | None) -> RecordedGit | None:
-    """What git did not tell in time is taken from an earlier try for the same turn."""
-    if not state:
-        return None
-    told = RecordedGit.model_validate(vars(state)).model_dump(exclude_none=True, by_alias=False)
-    return (earlier or RecordedGit()).model_copy(update=told)
+        # A later turn asks git for itself, and a hurried try must not replace a whole answer.
+        if now and now.saved_at == work.saved_at and not (now.git and now.git.status_hash):
+            sessions.save_work(now.model_copy(update={"git": recorded, "fingerprints": fingerprints}))
 
 
 def _relative(memory: Memory, name: str) -> str:

@@ -12,7 +12,8 @@ from ..policy.secrets import redact_for_checkpoint
 from ..policy.wording import mentions_risky_action
 from ..store.layout import Layout
 from ..text import sha256
-from .work import RecordedGit, Work
+from .recorded_git import RecordedGit
+from .work import Work
 
 _FINGERPRINTS, _HASHED_BYTES, _FOLDERS = 32, 2**20, 64
 _GENERATED = ("node_modules", "__pycache__", "venv")
@@ -46,6 +47,15 @@ def observe(
     prints = ((name, _fingerprint(folder, name)) for name in names)
     found = dict(islice(((name, digest) for name, digest in prints if digest), _FINGERPRINTS))
     return Anchors(None, found, found.keys() >= set(present))
+
+
+def record(layout: Layout, work: Work, seconds: float) -> tuple[RecordedGit | None, dict[str, str]]:
+    """The anchors to keep with this work. What git does not tell in time is taken from the work's own."""
+    state, fingerprints, _ = observe(layout, work.checkout, work.files, seconds)
+    if not state:
+        return None, fingerprints
+    told = RecordedGit.model_validate(vars(state)).model_dump(exclude_none=True, by_alias=False)
+    return (work.git or RecordedGit()).model_copy(update=told), fingerprints
 
 
 def _files_under(folder: str, apart_from: tuple[Path, ...]) -> Iterator[str]:

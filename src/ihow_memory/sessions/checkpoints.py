@@ -15,7 +15,8 @@ from ..store.files import private, stamp
 from ..store.layout import Layout
 from ..store.writer import Writer
 from ..text import clip, present, sha256, to_json
-from .work import OUR_REASON, Checkpoint, RecordedGit, Work, kept
+from .recorded_git import RecordedGit
+from .work import OUR_REASON, Checkpoint, Work, kept
 
 _MAX_BYTES = 32 * 1024
 _KEPT = 32

@@ -3,26 +3,16 @@
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic.alias_generators import to_camel
 
 from .. import clock
 from ..policy.secrets import redact
 from ..text import clip, one_line, printable, well_formed
+from .recorded_git import RecordedGit
 
 NARRATIVE_CHARS = 1600
 OUR_REASON = "dsh_ihow_memory_"  # starts our reason codes, since another plugin may write under the same host
 _STALE_SECONDS = 24 * 3600
 _REAL_TURNS, _REAL_TOOL_CALLS, _REAL_TYPED_BYTES = 3, 5, 400
-
-
-class RecordedGit(BaseModel, alias_generator=to_camel, populate_by_name=True, serialize_by_alias=True):
-    """A checkout's state when work was saved. What git could not tell in time is None."""
-
-    repo: str | None = None
-    branch: str | None = None
-    head: str | None = None
-    dirty: bool | None = None
-    status_hash: str | None = None
 
 
 class Checkpoint(BaseModel):
