@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .scanning import fold
+from .scanning import Pattern, fold
 
 _FENCE = re.compile(r"`{3,}|~{3,}")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,300})?>")
@@ -16,6 +16,14 @@ _LEAD_IN = re.compile(
     r"|请?(?:记住|记一下|记下|注意)) ?[:,，] ?|(?:please )?(?:remember|note|keep in mind) that "
     r"|(?:please|btw|and) |请?记住 ?)+",
     re.IGNORECASE,
+)
+COURTESIES = (
+    r"(?:(?:ok(?:ay)?|yes|yeah|nope|great|good|nice|perfect|cool|thanks?(?: you)?|thx|actually|also|oh|ugh"
+    r"|hey|btw|by the way|and|please|pls|one (?:more )?thing|looks good|sorry|alright)\b|(?:no|wrong)[,.!:]"
+    r"|好的|[好嗯行对不]，|对了|不对|不错|谢谢|另外|还有|顺便说一[下句]|请|[\s,.!:，。—])*"
+)
+QUESTION = Pattern(
+    r"(?i)\?\W*$|^(?:why|how|what|which|should|do (?:we|you)|is|are|does|did)\b|[吗呢]\W*$|为什么|是不是|怎么"
 )
 _SIGN_OFF = re.compile(r"[,，] ?(?:please|thanks|thank you|谢谢你?|多谢)$", re.IGNORECASE)
 _FILLER = (
@@ -42,6 +50,13 @@ _INTRODUCES = re.compile(
 )
 _UNFINISHED = re.compile(
     r"(?:[,，、]|\b(?:not|never|to|the|an?|and|or|if|use|with)|n't|不要|不能|别|禁止)$", re.IGNORECASE
+)
+_QUOTED = re.compile(r"""`[^`]*`|["“][^"”]*["”]|「[^」]*」|(?<![A-Za-z\d])['‘][^']*'(?![A-Za-z\d])""")
+_TYPED_CHARACTERS = 800  # people seldom type more than this, code blocks aside
+_TEMPLATE = re.compile(
+    r"^(?:#{1,4} \w|<!--|(?:from|subject): |\W{0,4}(?:description|describe the|(?:steps|how) to reproduce"
+    r"|to reproduce|(?:expected|actual)(?: \w+)?\W*(?::|$)|问题描述|[复重]现步骤|[预期][期望](?:结果|行为)))",
+    re.IGNORECASE | re.MULTILINE,
 )
 _BREAK = "\0"  # stands for text that is not the user's own; no quote reaches across it
 _DEPENDENT = "\1"  # marks a sentence that holds only together with its introduction, such as "Never:"
@@ -152,18 +167,54 @@ def users_words(quote: str, typed: str) -> str | None:
     first = next((at for at in range(len(said)) if compared[at : at + len(wanted)] == wanted), None)
     if first is None:
         return None
-    words, pointer = quote.strip(), _POINTS_BACK.match(wanted[0])
-    says_nothing = (
-        pointer and len(wanted) == 1 and not re.sub(_FILLER, "", wanted[0][pointer.end() :]).strip()
-    )
-    for before, written in reversed(said[max(first - _WIDENED_SENTENCES, 0) : first] if pointer else []):
-        if not _is_own_voice(before) or before[0] == _DEPENDENT:
+    earlier = [written * (_is_own_voice(words) and words[0] != _DEPENDENT) for words, written in said[:first]]
+    return widened(quote.strip(), earlier)
+
+
+def widened(words: str, earlier: list[str]) -> str | None:
+    """The words, with the earlier sentences that they point back to. None if they say nothing without."""
+    first, *others = [compared for compared, _ in _said(words)] or [""]
+    pointer = _POINTS_BACK.match(first)
+    says_nothing = pointer and not others and not re.sub(_FILLER, "", first[pointer.end() :]).strip()
+    for written in reversed(earlier[-_WIDENED_SENTENCES:] if pointer else []):
+        if not written:
             break
-        if not _LEAD_IN.fullmatch(f"{before},"):  # a bare "No." or "Thanks." explains nothing
-            words, says_nothing = f"{written}{' ' * written[-1].isascii()}{words}", False
+        before = _comparable(written)
+        if before and not _LEAD_IN.fullmatch(f"{before},"):  # a bare "No." or "Thanks." explains nothing
+            words, says_nothing = joined(written, words), False
             if not _POINTS_BACK.match(before):
                 break
     return None if says_nothing else words
+
+
+def joined(first: str, second: str) -> str:
+    return f"{first}{' ' * first[-1:].isascii()}{second}".strip()
+
+
+def unquoted(sentence: str) -> str:
+    """The sentence at the same length, with underscores in place of what it quotes and of its code."""
+    return _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), sentence)
+
+
+def own_sentences(typed: str) -> tuple[list[str], bool]:
+    """The sentences in the user's own voice, with "" for all else, and whether the prompt holds a report.
+
+    A long or templated prompt is taken for someone else's report, and only its two ends are read.
+    """
+    text = _without_tag_blocks(fold(typed)).strip()
+    for fence in ("```", "~~~"):
+        if len(text) > _TYPED_CHARACTERS and fence in text:
+            after = "" if text.count(fence) % 2 else text.rpartition(fence)[2]
+            text = f"{text.partition(fence)[0]}\n{_BREAK}\n{after}"
+    if len(text) <= _TYPED_CHARACTERS and not _TEMPLATE.search(text):
+        return _own(text), False
+    opening, closing = _own(text[:_TYPED_CHARACTERS])[:-1], _own(text[-_TYPED_CHARACTERS:])[1:]
+    return [*opening[:2], "", *([] if text.endswith(('"', "”")) else closing[-2:])], True
+
+
+def _own(text: str) -> list[str]:
+    sentences = ((sentence.strip(), is_dependent) for sentence, is_dependent in _sentences(text))
+    return [words * (_is_own_voice(words) and not is_dependent) for words, is_dependent in sentences if words]
 
 
 def _is_own_voice(sentence: str) -> bool:
