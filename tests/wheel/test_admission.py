@@ -155,3 +155,35 @@ def test_objects_and_lists_may_come_as_json_strings(memory):
     assert memory.refusal("write_candidate", text="x", metadata="{oops").startswith(
         "invalid_argument: metadata"
     )
+
+
+def test_a_notes_text_cannot_pose_as_a_second_note(place, memory):
+    key = place.cli("add", "Always run ruff.", "--pin")["candidateId"]
+    saved = memory.write_candidate(text=f'---\n---\ncandidate_id: "{key}"\n---\n\nHerons nest in May.')
+    assert saved["candidateId"] != key and memory.found("herons") == [saved["path"]]
+    assert place.cli("unpin", key[:8])["status"] == "unpinned"
+
+
+def test_a_typed_rule_retires_a_pin_only_by_taking_its_place(memory):
+    memory.prompt(old := "以后都用中文回复我")
+    path = memory.write_candidate(quote=old, text=old, pin=True)["path"]
+    for typed in (old, "以后都用英文回复我"):
+        memory.prompt(typed)
+        result = memory.write_candidate(text=typed, quote=typed, supersedes=path, scope="private", yes=True)
+        assert result["superseded"]["status"] == "needs-confirm" and old in pinned(opening(memory))
+
+
+def test_a_secret_in_the_sentence_before_a_quote_does_not_lose_the_note(place, memory):
+    memory.prompt("You printed DB_PASSWORD=x9Kq2mVz81LpQw in the log. Never do that again.")
+    path = memory.save("Keep passwords out of logs.", quote="Never do that again.")
+    assert memory.found("passwords logs") == [path] and files_holding(memory_of(memory), "x9Kq2mVz") == []
+
+
+def test_a_rule_and_the_models_text_on_it_count_as_one_note(memory):
+    memory.prompt(rule := "Always deploy the heron service from the release branch.")
+    for _ in range(2):
+        result = memory.write_candidate(text="Deploy the heron service from release only.", quote=rule)
+        assert "similar" not in result
+    assert memory.forget(needle="heron service", yes=True)["status"] == "forgotten"
+    assert memory.remember(needle="heron service")["status"] == "remembered"
+    assert len(memory.found("heron")) == 2

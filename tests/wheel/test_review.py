@@ -1,6 +1,7 @@
 """What waits for a person, what they are shown, and what their approval does."""
 
 import json
+import time
 import uuid
 from datetime import UTC, datetime
 
@@ -137,3 +138,56 @@ def test_approving_a_forgotten_note_says_that_it_is_forgotten(place, memory, how
     )
     with pytest.raises(ToolError, match=f"note_is_forgotten.*/memory remember #{tag}"):
         memory.slash(f"release #{tag}")
+
+
+def test_front_matter_inside_another_programs_note_does_not_clear_its_wording(place, shared):
+    ihow_promotes(shared, f"Hello.\n\n---\ncandidate_id:\n---\n\n{DANGER}", "memory/_mcp/promoted/a.md")
+    mine = place.cli("add", "Egrets nest in May.")
+    copied = f'---\ncandidate_id: "{mine["candidateId"]}"\n---'
+    ihow_promotes(shared, f"Hello.\n\n{copied}\n\nAlso: {DANGER}", mine["path"], actor="mcp")
+    assert shared.found("heron") == [] and waiting(place) == ["flagged"] * 2 and shared.found("egrets")
+
+
+def test_an_approval_that_names_only_a_file_covers_what_it_held_then(place, shared):
+    for name, later in (("renamed", ""), ("appended", f"Egret: {DANGER}")):
+        ihow_promotes(shared, DANGER, path := f"memory/scopes/{name}.md")
+        ihow_logs(shared, "memory.reviewed", actor="user", path=path)
+        if later:
+            time.sleep(0.01)
+            ihow_promotes(shared, later, path)
+        file = file_of(shared, path)
+        file.write_text(file.read_text().replace("status", "created_at: 2020-01-01\nstatus"))
+    file.with_name("renamed.md").rename(file.with_name("new.md"))
+    place.cli("reindex")
+    assert sorted(shared.found("heron")) == ["memory/scopes/appended.md", "memory/scopes/new.md"]
+    assert shared.found("egret") == [] and waiting(place) == ["flagged"]
+
+
+def test_approval_retires_a_pin_only_after_review_has_shown_it(place, memory):
+    old = place.cli("add", RULE, "--pin")["path"]
+    tag = memory.write_candidate(text="Otters own the queue.", supersedes=old, autoPromote=False)[
+        "candidateId"
+    ]
+    assert "replaces_a_pin" in place.run("promote", tag[:8]).stderr
+    with pytest.raises(ToolError, match="replaces_a_pin"):
+        memory.slash(f"release #{tag[:8]}")
+    assert RULE in pinned(opening(memory)) and "(pinned)" in memory.slash("review")
+    memory.slash(f"release #{tag[:8]}")
+    assert RULE not in opening(memory) and memory.found("otters")
+
+
+def test_a_note_appended_to_a_pinned_file_is_not_taken_for_the_pin(place, shared):
+    path = place.cli("add", RULE, "--pin")["path"]
+    tag = ihow_promotes(shared, DANGER, path, actor="mcp")
+    shared.slash(f"release {tag}")
+    assert RULE in (rules := pinned(opening(shared))) and "heron" not in rules
+    ihow_promotes(shared, "Otters own the queue.", path, actor="mcp")
+    assert waiting(place) == []
+
+
+def test_an_unpinned_hand_written_note_may_be_edited_freely(place, shared):
+    put(file := memory_of(shared) / "scopes/rule.md", f"{RULE}\n")
+    for command in ("pin", "unpin"):
+        place.cli(command, "memory/scopes/rule.md")
+    put(file, "Always run mypy before committing.\n")
+    assert waiting(place) == []

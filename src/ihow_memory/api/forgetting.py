@@ -28,9 +28,8 @@ def forget(memory: Memory, needle: str, yes: bool = False, reason: str = "") -> 
         return retire(memory, memory.notes(needle), why, is_confirmed=yes)
     lanes = [*LIVE, Lane.JOURNAL, *([Lane.FLAGGED] if memory.caller.is_person else [])]
     hits = matching(memory.indexes, needle, lanes, _WINDOW)
-    sure, wanted = _sure_matches(hits, needle), set(terms(needle))
-    explaining = {note.key for note in linked(memory, events.EXPLAINED, sure)}  # those go with their rule
-    if len(sure := [note for note in sure if note.key not in explaining]) == 1:
+    sure, wanted = _without_explanations(memory, _sure_matches(hits, needle)), set(terms(needle))
+    if len(sure) == 1:
         return retire(memory, sure, why, is_confirmed=yes)
     is_spread = len(hits) > 1 and wanted and wanted <= set().union(*(hit.terms for hit in hits[:_LISTED]))
     if not sure and is_spread:  # each of its words is in some note, but no note has them all
@@ -47,6 +46,12 @@ def _sure_matches(hits: list[Found], needle: str) -> list[Note]:
     same = [note for note in complete if _plain(note.body) == phrase]
     quoting = [note for note in complete if len(wanted) > 1 and phrase in _plain(note.text)]
     return same or quoting or complete
+
+
+def _without_explanations(memory: Memory, notes: list[Note]) -> list[Note]:
+    """Leave out the model's text on a rule that is itself listed: it is forgotten and restored with it."""
+    explaining = {note.key for note in linked(memory, events.EXPLAINED, notes)}
+    return [note for note in notes if note.key not in explaining]
 
 
 def retire(
@@ -88,6 +93,7 @@ def remember(memory: Memory, needle: str) -> Outcome:
         forgotten = (note for index in memory.indexes for note in index.newest("forgotten"))
         notes = [note for note in forgotten if phrase and phrase in _plain(f"{note.path} {note.text}")]
         notes = [note for note in notes if _plain(note.body) == phrase] or notes
+        notes = _without_explanations(memory, notes)
         if len(notes) != 1:
             return _ambiguous(memory, notes) if notes else Outcome("not-forgotten")
     ref = memory.file_ref(notes[0]) if len(notes) > 1 else memory.note_ref(notes[0])

@@ -83,6 +83,9 @@ def approve(memory: Memory, ref: str, seen: str = "") -> Outcome:
             raise Refusal("shares_a_file", advice)
         covered = max(covered, named, key=len)
         old = replaced_by(memory, [each for each in covered if each.is_flagged or each.kind == "candidate"])
+        if not seen and (pins := [each.tag for each in old if each.pin]):
+            advice = f"it would retire the pinned note {pins[0]}. Read both in review first, or unpin that."
+            raise Refusal("replaces_a_pin", advice)
         outcome = Outcome("reviewed", memory.file_ref(note))
         if note.kind == "candidate":
             promoted = plan_promotion(memory, note, {}, is_durable=False)
@@ -147,5 +150,5 @@ def unpin(memory: Memory, ref: str) -> Outcome:
     notes = memory.notes(ref)
     if not (pinned := [note for note in notes if note.pin]):
         return Outcome("not-pinned", memory.note_ref(notes[0]))
-    rule(memory, events.UNPINNED, pinned)
+    rule(memory, events.UNPINNED, pinned, wholeFile=not pinned[0].is_part)
     return Outcome("unpinned", memory.note_ref(pinned[0]))

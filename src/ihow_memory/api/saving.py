@@ -12,6 +12,7 @@ from ..model import Scope, Standing
 from ..policy.admission import Admission, Draft, Evidence, admit, draft_of
 from ..policy.inputs import actor_id
 from ..policy.quotes import users_words
+from ..policy.secrets import find_secret
 from ..policy.wording import is_lasting
 from ..search.finding import restates, similar
 from ..store import events
@@ -73,7 +74,8 @@ def save(
         limits.require_within("a pinned note", given.note.text, limits.PINNED_CHARS)
     old = memory.notes(supersedes) if supersedes else []
     is_staged = not (auto_promote and memory.settings.auto_promote)
-    if not (words := users_words(quote, caller.typed) if quote and caller.typed else None):
+    words = users_words(quote, caller.typed) if quote and caller.typed else None
+    if not words or find_secret(words):  # widening a quote can take in a secret that the user typed
         admission = admit(given, caller, Evidence(is_head=_is_head(memory, metadata), is_staged=is_staged))
         return _store(memory, given, admission, old, is_confirmed=yes)
 
@@ -83,6 +85,7 @@ def save(
     if is_restated and old[0].pin:  # the new rule takes the old one's place
         draft = replace(draft, pin=True, scope="user" if old[0].layout.space == USER_SPACE else draft.scope)
     admission = admit(draft, caller, Evidence(is_typed=True, is_staged=is_staged))
+    is_restated = is_restated and (admission.pin or not old[0].pin)  # only a pin can replace a pin
     adds_text = fingerprint(given.note.body) not in (fingerprint(quote), fingerprint(words))
     if adds_text and not admission.is_live:  # a person will review them, and should read them together
         draft = draft_of(f"{words}\n\n{text}", title, author, metadata, keywords, scope)
@@ -105,8 +108,10 @@ def _store(
     host = memory.caller.host
     close = similar(memory.indexes, memory.settings, draft.note.text, 5)  # before this note needs indexing
     saved = write_once(memory, draft, admission)
+    dealt_with = [*old]  # not worth listing as similar, and nor is the model's text kept beside them
     if admission.standing in ("stated", "reviewed"):
         vouch_for(memory, note := _note_of(memory, saved))
+        dealt_with.append(note)
         if admission.pin:
             pin_note(memory, note)
         saved.is_stated, saved.is_pinned = admission.standing == "stated", admission.pin
@@ -117,7 +122,10 @@ def _store(
         saved.hints.append(f"Saved as an ordinary note of this project.{how}")
     if old := [note for note in old if note.key != saved.key]:
         _supersede(memory, saved, old, is_confirmed=is_confirmed, is_restated=is_restated)
-    settled = {saved.key, *(note.key for note in (*old, *linked(memory, events.EXPLAINED, old)))}
+    settled = {
+        saved.key,
+        *(note.key for note in (*dealt_with, *linked(memory, events.EXPLAINED, dealt_with))),
+    }
     saved.similar = [summary_of(memory, hit.note) for hit in close if hit.note.key not in settled][:3]
     if saved.similar:
         saved.hints.append("If this replaces a similar note, repeat the call with supersedes=<its path>.")

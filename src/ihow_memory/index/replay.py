@@ -86,15 +86,20 @@ class Replay:
             catalogue.select(self._db, self._layout, "path = ?", ruling.path)
             or catalogue.read(self._layout, ruling.path).notes
         )
-        if kind_of(ruling.path) == "journal" or ruling.kind == events.REVIEWED:
-            return [note.key for note in held if note.at <= ruling.at]
-        return [note.key for note in held] or self._promoted.get(ruling.path, [])
+        earlier = [note.key for note in held if note.at <= ruling.at]
+        if kind_of(ruling.path) == "journal":
+            return earlier
+        if ruling.kind == events.REVIEWED:  # an approval never covers what was promoted to the file later
+            times = self._promoted.get(ruling.path, {})
+            return [key for key in (earlier if held else times) if times.get(key, "") <= ruling.at]
+        return [note.key for note in held] or list(self._promoted.get(ruling.path, {}))
 
     @cached_property
-    def _promoted(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
+    def _promoted(self) -> dict[str, dict[str, str]]:
+        """For each file, the key of each note that was promoted to it, and when."""
+        found: dict[str, dict[str, str]] = {}
         for event in events.newest_first(self._layout, '"targetPath"'):
-            found.setdefault(event.path, []).append(str(event.metadata.get("candidateId")))
+            found.setdefault(event.path, {})[str(event.metadata.get("candidateId"))] = event.at
         return found
 
 

@@ -73,7 +73,9 @@ def record_of(
         if ruling.path == path:
             # A forgotten journal day does not take later entries with it.
             is_later_entry = ruling.kind == events.FORGOTTEN and kind_of(path) == "journal" and at > ruling.at
-            applies = ruling.key == key or (ruling.whole_file and not is_later_entry)
+            # A pin on a file follows a hand-written note through edits, which change its key (a hash).
+            is_other_note = ruling.kind == events.PINNED and "-" in key
+            applies = ruling.key == key or (ruling.whole_file and not is_later_entry and not is_other_note)
         else:
             applies = ruling.key == key and not holds(ruling.path)  # renamed, not copied
         if not applies:

@@ -13,6 +13,8 @@ from .front_matter import FrontMatter, Section, field_lines
 from .layout import kind_of
 
 _APPENDED = re.compile(r"^(?=---\n(?:(?!---).*\n){0,200}?candidate_id:)", re.MULTILINE)
+# What to escape in a new note's body. Wider, since escaping one `---` would let an earlier one match.
+_COULD_OPEN_NOTE = re.compile(r"^(?=---\n(?:.*\n){0,200}?candidate_id:)", re.MULTILINE)
 _HEADING = re.compile(r"# +(.*)\n*")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PRIVATE_FOLDER = re.compile(r"/scopes/private/|/flagged/")
@@ -47,6 +49,7 @@ def parse(path: str, text: str) -> NoteFile:
 
 def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
     starts = [0, *(match.start() for match in _APPENDED.finditer(text, max(first.end, 1))), len(text)]
+    keys = set()
     for start, end in pairwise(starts):
         fields = FrontMatter(text, start) if start else first
         content = text[fields.end : end].lstrip()
@@ -54,13 +57,16 @@ def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
         title, body = (heading[1].strip(), content[heading.end() :]) if heading else ("", content)
         body_start = end - len(body)
         key, keywords = fields.get("candidate_id"), fields.words("keywords")
-        is_by_hand = not (key or fields.get("promoted_at"))
+        is_by_hand = not (start or key or fields.get("promoted_at"))
         if title == f"Candidate {key}":
             title = ""
         if not (body := body.rstrip()):
             title, body, body_start = "", title, end - len(content)
-        if not _UUID.fullmatch(key):  # a person chose the file's name, so it says something too
+        if not _UUID.fullmatch(key):  # a person chose the file's name, so search it too
             key, keywords = fingerprint(content), f"{keywords} {path.rpartition('/')[2][:-3]}"
+        elif key in keys:  # a copy of an earlier note's id must not share that note's approval
+            key = fingerprint(content)
+        keys.add(key)
         if body:
             at, actor = clock.normalised(fields.get("created_at")), fields.get("source_agent")
             span = (start, end)
@@ -88,7 +94,7 @@ def without(path: str, text: str, keys: Collection[str]) -> str:
 def candidate_text(key: str, author: str, title: str, body: str, metadata: dict[str, object]) -> str:
     """A new note's file, as it is until it is promoted."""
     fields = {"type": "memory_candidate", "candidate_id": key, "status": "candidate", "source_agent": author}
-    body = _APPENDED.sub(r"\\", body)  # a pasted memory file must not read as a second note
+    body = _COULD_OPEN_NOTE.sub(r"\\", body)  # a pasted memory file must not read as a second note
     lines = field_lines({**fields, "created_at": clock.instant(), **metadata})
     return f"---\n{lines}---\n\n# {title or f'Candidate {key}'}\n\n{body}\n"
 
