@@ -23,7 +23,7 @@ from .memory import Memory
 
 _MAX_LINES = 200
 _MARKER = re.compile(r"^\s*(?:[-*+>#]+|\d+[.)])\s+")
-# Any other scope is a folder. Audit-only notes are in no scope.
+# Which notes each named scope takes in. Any other scope names a folder. None takes audit-only notes.
 _VISIBILITIES = {
     "project": ["project"],
     "public": ["project"],

@@ -108,13 +108,12 @@ def restore(memory: Memory, notes: list[Note]) -> str:
 
 
 def _set_forgotten(memory: Memory, notes: list[Note], is_forgotten: bool, facts: dict[str, object]) -> str:
-    """The model's own note on a rule of the user's follows that rule, unless a person has approved it."""
+    """Log it for the notes, and for any text of the model's kept beside them that no person has approved."""
 
     def log(some: list[Note]) -> str:
-        # iHow Memory hides a whole file, later entries too, so a part of one gets an event of our own.
-        is_whole = not some[0].is_part or 1 < len(some) == len(
-            memory.index(some[0].layout).in_file(some[0].path)
-        )
+        # iHow Memory applies its events to a whole file, so single entries get event types of our own.
+        first = some[0]
+        is_whole = not first.is_part or 1 < len(some) == len(memory.index(first.layout).in_file(first.path))
         hiding = events.FORGOTTEN if is_whole else events.ENTRY_FORGOTTEN
         showing = events.REMEMBERED if is_whole else events.ENTRY_REMEMBERED
         return rule(memory, hiding if is_forgotten else showing, some, **facts)

@@ -40,9 +40,8 @@ class Promoted:
 
 def promote(memory: Memory, candidate: str, target: Target | None = None) -> Promoted:
     """Move a candidate to a file of its own."""
-    return _promote(
-        memory, _candidate(memory, candidate), target or {}, memory.caller.actor, is_durable=False
-    )
+    note = _candidate(memory, candidate)
+    return _promote(memory, note, target or {}, memory.caller.actor, is_durable=False)
 
 
 def durable_promote(
@@ -117,7 +116,7 @@ def _candidate(memory: Memory, ref: str) -> Note:
 
 
 def _check_target(memory: Memory, note: Note, plan: Promotion, *, may_append: bool) -> None:
-    """An appended note takes the standing of its file, so the two must already be equal."""
+    """Refuse a file whose standing, pin or visibility differs, since an appended note would take them on."""
     index = memory.index(note.layout)
     index.refresh([plan.path])
     if index.is_path_forgotten(plan.path):
@@ -125,6 +124,5 @@ def _check_target(memory: Memory, note: Note, plan: Promotion, *, may_append: bo
     if os.path.lexists(note.layout.filename(plan.path)):
         there = {(old.standing, bool(old.flag), old.pin, old.visibility) for old in index.in_file(plan.path)}
         if not (may_append and there == {(plan.standing, plan.standing == "flagged", "", note.visibility)}):
-            raise Refusal(
-                "target_exists", "that file is not one to add to. Choose another path, or give none."
-            )
+            advice = "that file is not one to add to. Choose another path, or give none."
+            raise Refusal("target_exists", advice)

@@ -48,16 +48,15 @@ def waiting(memory: Memory, limit: int) -> list[Review]:
 
 
 def _covered(memory: Memory, note: Note) -> list[Note]:
-    """A file's marks hold for all of its notes, so taking them off approves them all."""
+    """What approving a note approves: its whole file, if the file's front matter has to change."""
     is_marked = note.kind == "candidate" or (note.kind != "journal" and (note.automatic or note.flag))
     return memory.notes(memory.file_ref(note)) if is_marked else [note]
 
 
 def _review(memory: Memory, note: Note, covered: list[Note]) -> Review:
     texts = [NoteText(each.title, each.body, each.keywords.strip(), each.metadata) for each in covered]
-    is_held = note.is_flagged or note.kind == "candidate"
-    reason = next((each.danger for each in covered if each.danger), note.flag) if is_held else ""
-    old = replaced_by(memory, covered) if is_held else []
+    reason = next((each.danger for each in covered if each.danger), note.flag) if note.is_held else ""
+    old = replaced_by(memory, covered) if note.is_held else []
     digest = sha256(to_json([(n.text_hash, n.keywords, n.metadata, n.actor) for n in (*covered, *old)]))
     return Review(summary_of(memory, note), texts, reason, [summary_of(memory, n) for n in old], digest)
 
@@ -73,16 +72,15 @@ def approve(memory: Memory, ref: str, seen: str = "") -> Outcome:
         _require_unchanged(memory, note, covered, seen)
         if all(each.forgotten for each in named):
             undo = memory.caller.host.command("remember", note.tag)
-            raise Refusal(
-                "note_is_forgotten", f"it is forgotten, so it would stay hidden. Restore it first: {undo}"
-            )
+            advice = f"it is forgotten, so it would stay hidden. Restore it first: {undo}"
+            raise Refusal("note_is_forgotten", advice)
         if note.kind == "journal":
             raise Refusal("journal_is_not_reviewed", "journal entries are never recalled. Save it as a note.")
         if len(named) < len(covered) and not seen:
             advice = f"its file has one standing. Read all of {memory.file_ref(note)}, and approve that."
             raise Refusal("shares_a_file", advice)
-        covered = max(covered, named, key=len)
-        old = replaced_by(memory, [each for each in covered if each.is_flagged or each.kind == "candidate"])
+        covered = max(covered, named, key=len)  # a path with no #id approves the whole file
+        old = replaced_by(memory, [each for each in covered if each.is_held])
         if not seen and (pins := [each.tag for each in old if each.pin]):
             advice = f"it would retire the pinned note {pins[0]}. Read both in review first, or unpin that."
             raise Refusal("replaces_a_pin", advice)
@@ -112,7 +110,7 @@ def _require_unchanged(memory: Memory, note: Note, covered: list[Note], seen: st
 
 
 def vouch_for(memory: Memory, note: Note) -> None:
-    """Record that the user has typed a stored note's very words."""
+    """Give a stored note the user's standing, since they have just typed the same words."""
     if note.is_vouched:
         return
     if memory.caller.is_person and not note.is_part:
@@ -128,7 +126,7 @@ def pin(memory: Memory, ref: str, seen: str = "") -> Outcome:
         tags = ", ".join(each.tag for each in (note, *others[:9]))
         raise Refusal("ambiguous_reference", f"that file holds several notes. Give one of {tags}.")
     _require_unchanged(memory, note, _covered(memory, note), seen)
-    if note.forgotten or note.is_flagged or note.kind == "candidate":
+    if note.forgotten or note.is_held:
         raise Refusal("cannot_pin", f"it is not live. {'Restore' if note.forgotten else 'Approve'} it first.")
     if note.kind != "curated" or note.visibility != "project":
         raise Refusal("cannot_pin", "recall never draws on that file. Save its text as a note, and pin that.")
@@ -139,7 +137,7 @@ def pin(memory: Memory, ref: str, seen: str = "") -> Outcome:
 
 
 def pin_note(memory: Memory, note: Note) -> None:
-    """Log a pin, bound to the note's present text. The caller has checked who is asking."""
+    """Log a pin, which holds until the note's text changes. It does not check who is asking."""
     require_within("a pinned note", note.text, PINNED_CHARS)
     if note.pin in ("", "changed"):
         rule(memory, events.PINNED, [note], textHash=note.text_hash, wholeFile=not note.is_part)

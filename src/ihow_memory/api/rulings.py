@@ -20,6 +20,7 @@ def rule(memory: Memory, kind: str, notes: list[Note], **facts: object) -> str:
 
 
 def link(memory: Memory, kind: str, note: Note, other: Note) -> None:
+    """Log a link from one note to another: `events.EXPLAINED` or `events.REPLACING`."""
     rule(memory, kind, [note], note=f"{other.layout.space}/{other.key}")
 
 

@@ -104,9 +104,9 @@ def _store(
     is_confirmed: bool,
     is_restated: bool = False,
 ) -> Saved:
-    """Carry out an admission, retire the `old` notes, and tell the caller what they may want to do next."""
+    """Write the note as admitted, retire the `old` notes, and add hints on what the caller can do next."""
     host = memory.caller.host
-    close = similar(memory.indexes, memory.settings, draft.note.text, 5)  # before this note needs indexing
+    close = similar(memory.indexes, memory.settings, draft.note.text, 5)  # first, or it would index this note
     saved = write_once(memory, draft, admission)
     dealt_with = [*old]  # not worth listing as similar, and nor is the model's text kept beside them
     if admission.standing in ("stated", "reviewed"):
@@ -159,7 +159,7 @@ def _note_of(memory: Memory, saved: Saved) -> Note:
 
 
 def write_once(memory: Memory, draft: Draft, admission: Admission) -> Saved:
-    """Write an admitted note, or return its twin if the store has one."""
+    """Write an admitted note, or return the identical one that the store already has."""
     layout = memory.stores.space(USER_SPACE) if admission.scope == "user" else memory.layout
     index, note = memory.index(layout), draft.note
     index.catch_up()  # so that little is left to index under the lock
@@ -178,26 +178,17 @@ def write_once(memory: Memory, draft: Draft, admission: Admission) -> Saved:
             )
         by = memory.caller.actor if memory.caller.is_person else "agent-auto"
         event = writer.create(note.key, draft.file_text, staged, author, promotion, by)
-    return Saved(
-        note.key,
-        memory.ref(layout, path),
-        admission.standing and admission.file_standing,
-        admission.reason,
-        event.id,
-    )
+    standing = promotion.standing if promotion else None
+    return Saved(note.key, memory.ref(layout, path), standing, admission.reason, event.id)
 
 
 def _is_twin(old: Note, draft: Draft, admission: Admission) -> bool:
     """Whether a stored note with the same body can stand for the draft."""
     # A missing title makes no difference, unless the user is about to vouch for the stored note.
     is_exact = admission.standing in ("stated", "reviewed") or bool(old.title and draft.note.title)
-    if (
-        old.forgotten
-        or old.visibility != draft.file.visibility
-        or (is_exact and old.title != draft.note.title)
-    ):
+    if old.visibility != draft.file.visibility or (is_exact and old.title != draft.note.title):
         return False
-    if not old.layout.regular_file(old.path):
+    if old.forgotten or not old.layout.regular_file(old.path):
         return False
     if old.kind == "candidate":
         return admission.standing is None
@@ -205,7 +196,7 @@ def _is_twin(old: Note, draft: Draft, admission: Admission) -> bool:
 
 
 def _is_head(memory: Memory, metadata: dict[str, Any]) -> bool | None:
-    """True if a commit that the note claims is HEAD. False only if the note also names that repository."""
+    """Whether a commit in the metadata is HEAD. A mismatch is None (unknown) unless it names a repository."""
     claims = _COMMIT.findall(" ".join(strings_in([metadata.get("head"), metadata.get("anchors")])).lower())
     if not claims:
         return None

@@ -86,7 +86,6 @@ def status(memory: Memory) -> SemanticStatus:
         return SemanticStatus("broken", model, detail, remedy=f"{COMMAND} semantic enable{option}")
     detail = f"by words and meaning, with {model}"
     if waiting := sum(shelf.waiting() for shelf in shelves):
-        return SemanticStatus(
-            "embedding", model, f"{detail}; {waiting} notes have yet to be embedded", waiting
-        )
+        detail += f"; {waiting} notes have yet to be embedded"
+        return SemanticStatus("embedding", model, detail, waiting)
     return SemanticStatus("ready", model, detail)

@@ -115,7 +115,7 @@ def _markdown(source: Path, own: Path) -> Iterator[_Item]:
 
 
 def _graph(source: Path) -> Iterator[_Item]:
-    """server-memory's file: a note for each observation and each relation."""
+    """The graph file of the MCP server-memory package, as a note for each observation and each relation."""
     for number, line in enumerate(read_text(source, _GRAPH_BYTES).split("\n"), 1):
         origin = f"{source.name}:{number}"
         try:
@@ -148,21 +148,19 @@ def export_notes(memory: Memory, folder: Path, progress: Progress) -> Exported:
     live = [note for index in memory.indexes for note in reversed(index.newest("live"))]
     names: set[str] = set()
     for done, note in enumerate(live, 1):
-        name = (
-            one_line(re.sub(r"[^\w+-]", " ", printable(note.title or note.body[:60])))[:60].strip() or "note"
-        )
+        words = re.sub(r"[^\w+-]", " ", printable(note.title or note.body[:60]))
+        name = one_line(words)[:60].strip() or "note"
         while name.casefold() in names:
             name = f"{name} {done}"
         names.add(name.casefold())
         fields = present(
             created=note.at,
             standing=note.standing,
-            reviewed=False if note.automatic else None,  # in case the vault becomes a memory root
+            reviewed=False if note.automatic else None,  # or a store on this folder would trust it
             visibility=None if note.visibility == "project" else note.visibility,
         )
         heading = f"# {note.title}\n\n" if note.title else ""
-        write_text(
-            folder / f"{name}.md", f"---\n{field_lines(fields)}---\n\n{heading}{note.body}\n", durable=False
-        )
+        text = f"---\n{field_lines(fields)}---\n\n{heading}{note.body}\n"
+        write_text(folder / f"{name}.md", text, durable=False)
         progress(done, len(live))
     return Exported(str(folder), len(live))

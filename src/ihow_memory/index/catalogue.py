@@ -24,7 +24,7 @@ _row, _file_facts = attrgetter(*_COLUMNS), attrgetter(*_COLUMNS[: _COLUMNS.index
 
 
 class Contents(NamedTuple):
-    """A file as just read. With no stamp, it is gone."""
+    """A file as just read. `stamp` is None if the file no longer exists."""
 
     path: str
     stamp: str | None

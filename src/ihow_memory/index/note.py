@@ -67,6 +67,11 @@ class Note:
         return self.standing == "flagged"
 
     @property
+    def is_held(self) -> bool:
+        """Whether it is kept out of memory, as a flagged note or a candidate is."""
+        return self.is_flagged or self.kind == "candidate"
+
+    @property
     def waiting(self) -> str:
         """Why it waits for a person's review; empty if it does not."""
         reasons = {

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from .terms import is_character, tokens
 
 PASSAGE_CHARS = 900
-# Starts a second copy of each token of the title and keywords.
+# Tokens of the title and keywords are indexed a second time with this prefix, so that they can score more.
 HEADING_MARK = "#"
 _LONGEST_TITLE = 120
 _BREAKS = ("\n#", "\n\n", "\n", "。", ". ", "，", " ")
 
 
 def needle(term: str) -> str:
-    """What a passage's tokens contain if they hold the term."""
+    """The substring to look for in a passage's tokens, to tell whether it holds the term."""
     return f" {term}" if is_character(term) else f" {term} "
 
 

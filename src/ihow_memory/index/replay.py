@@ -24,7 +24,7 @@ class Replay:
         self._keys: list[str] = []
 
     def run(self, logs: Iterable[str], *, rulings_only: bool) -> set[str]:
-        """Returns the files that the new events mention; with `rulings_only`, just the pinned ones."""
+        """Store new rulings. Returns the files that new events mention (`rulings_only`: pinned ones)."""
         mentioned: set[str] = set()
         for log in logs:
             with suppress(OSError):  # an unreadable log is tried again, and reported by the health check
@@ -52,15 +52,14 @@ class Replay:
         for start in sorted(ruling if rulings_only else _lines_holding(tail, [b"{"])):
             if event := events.parse(tail[start : tail.find(b"\n", start) + 1 or None]):
                 paths = self._paths_in(event)
-                if not rulings_only or event.type == events.PINNED:  # a first prompt needs those
+                if not rulings_only or event.type == events.PINNED:  # a session's first prompt needs pins
                     mentioned.update(paths)
                 if paths and start in ruling:
-                    with suppress(UnicodeError):  # JSON can spell what is not text
+                    with suppress(UnicodeError):  # JSON can hold lone surrogates, and SQLite cannot
                         self._keep(log, read_to + start, event, paths[0])
         read_to += tail.rfind(b"\n") + 1  # an unfinished line is read again
-        sql.execute(
-            "REPLACE INTO logs VALUES (?, ?, ?, ?)", (log, str(status.st_ino), stamp(status), read_to)
-        )
+        row = (log, str(status.st_ino), stamp(status), read_to)
+        sql.execute("REPLACE INTO logs VALUES (?, ?, ?, ?)", row)
 
     def _paths_in(self, event: events.Event) -> list[str]:
         paths = []
@@ -104,7 +103,7 @@ class Replay:
 
 
 def _lines_holding(data: bytes, words: Iterable[bytes]) -> set[int]:
-    """Where those lines start. Searching the whole is many times quicker than going line by line."""
+    """The offsets of the lines that hold any of the words. Many times quicker than going line by line."""
     starts = set()
     for word in words:
         end = 0

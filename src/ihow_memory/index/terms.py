@@ -84,7 +84,7 @@ def _chunk_tokens(chunk: str) -> list[str]:
 
 
 class _Chunks(dict[str, str]):
-    """The tokens of recent space-delimited chunks; a plain lookup is what makes indexing quick."""
+    """A cache of the tokens of each space-delimited chunk seen lately, which is what makes indexing quick."""
 
     def __missing__(self, chunk: str) -> str:
         found = " ".join(_chunk_tokens(chunk))

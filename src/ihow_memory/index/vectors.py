@@ -28,7 +28,7 @@ def in_lanes(db: Database, note_ids: list[int], lanes: list[int], limit: int) ->
 
 
 class VectorFile:
-    """A cache that processes share. Damaged, it is thrown away; unwritable, it only saves nothing."""
+    """A cache that processes share. If damaged it is thrown away, and if unwritable nothing is saved."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -65,9 +65,8 @@ class VectorFile:
         try:
             if self._sql:
                 with self._sql:
-                    return (self._sql.executemany if many else self._sql.execute)(
-                        statement, values
-                    ).fetchall()
+                    execute = self._sql.executemany if many else self._sql.execute
+                    return execute(statement, values).fetchall()
         except sqlite3.OperationalError:  # busy, read-only or full
             pass
         except sqlite3.DatabaseError:

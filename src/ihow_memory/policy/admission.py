@@ -18,7 +18,7 @@ from .wording import is_lasting
 
 @dataclass(frozen=True)
 class Draft:
-    """A note that asks to come in: the text of its candidate file, and what its author wishes for it."""
+    """A note not yet admitted: the text of its candidate file, and the scope and pin that were asked for."""
 
     file_text: str
     scope: Scope = "project"
@@ -59,7 +59,7 @@ class Admission:
 
     @property
     def file_standing(self) -> Standing:
-        """What its front matter says. That the user typed it is recorded in the log alone."""
+        """The standing for its front matter. Never "stated", which only the log records."""
         return "unverified" if self.standing in (None, "stated") else self.standing
 
 
@@ -84,7 +84,7 @@ def draft_of(
 
 
 def danger_in(note: Section) -> str:
-    """Why a note's wording must wait for a person, or nothing. A model can read every one of these parts."""
+    """Why a note must wait for a person; empty if it need not. Checks every part that a model can read."""
     return flag_reason("\n".join([note.text, note.keywords, note.actor, note.metadata])) or ""
 
 

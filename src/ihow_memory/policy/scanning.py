@@ -17,7 +17,7 @@ _INVISIBLE = (
     "\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ud800-\udfff\ufe00-\ufe0f\ufeff"
     "\U000e0000-\U000e01ef"
 )
-# Full-width commas, semicolons and brackets stay: in Chinese they end a value, which ASCII ones need not.
+# Full-width commas, semicolons and brackets stay: they end a value, while ASCII ones may be part of it.
 _LOOKALIKE = (
     "\xa0\u2000-\u200a\u2019\u202f\u3000\uff01-\uff07\uff0a\uff0b\uff0d-\uff1a\uff1c-\uff5e"
     "\U0001d400-\U0001d7ff"
@@ -44,7 +44,7 @@ def fold_words(text: str) -> str:
 
 
 class Folded:
-    """Folded text that can trace a span back to its source."""
+    """Text after `fold`, which can map a span back to its place in the original."""
 
     def __init__(self, source: str, *, unescape: bool = False) -> None:
         self._source = source
@@ -76,8 +76,8 @@ def _options() -> Any:
 class Pattern:
     """An RE2 pattern, compiled on first use. Its `\\b` and `\\w` are ASCII. Give it folded text.
 
-    A `PatternSet` looks for the `cue`: something that every useful match holds. A pattern that any word
-    could begin needs one, or the set's automaton outgrows its memory and runs ten times slower.
+    The `cue` is a simpler pattern that every useful match contains; a `PatternSet` looks for it instead.
+    Give one if a match can start at any word, or the set runs out of memory and is ten times slower.
     """
 
     def __init__(self, source: str, cue: str | None = None) -> None:

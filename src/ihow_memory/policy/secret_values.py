@@ -37,7 +37,7 @@ _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{6}|[qQ][a-tv-
 
 
 def looks_random(value: str) -> bool:
-    """Little of it is made of words, as in no identifier or phrase."""
+    """Little of it is made of words, unlike an identifier or a phrase."""
     pieces = _PIECE.findall(value)
     worded = sum(len(piece) for piece in pieces if piece.isalpha() and len(piece) > 2 and _is_word(piece))
     return worded < 0.7 * sum(map(len, pieces))

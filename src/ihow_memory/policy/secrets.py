@@ -159,7 +159,7 @@ def find_secret(text: str) -> str | None:
 
 
 def _hide(text: str, find: Callable[[str], list[Span]]) -> tuple[str, int]:
-    """Repeat until nothing is found, since hiding one value can lay bare its neighbour."""
+    """Repeat until nothing is found, since hiding one value can make the next one match."""
     total = 0
     for _ in range(_MAX_PASSES):
         if not (spans := find(text)):
@@ -209,6 +209,6 @@ def _checkpoint_spans(text: str) -> list[Span]:
 def redact_for_checkpoint(text: str) -> tuple[str, int]:
     """The text without anything that iHow Memory takes for a secret, and the number of redactions.
 
-    It ignores every checkpoint once one holds such a thing, so its false alarms go too, label and all.
+    One such match makes iHow Memory ignore every checkpoint, so even harmless matches go, with their label.
     """
     return _hide(text, _checkpoint_spans)

@@ -10,7 +10,7 @@ from ..store import events
 from ..store.events import Event
 from ..store.layout import kind_of
 
-# A line of the log without one of these holds no ruling. Most lines are such, and need not be parsed.
+# A line of the log can hold a ruling only if it has one of these. Most have none, and are not parsed.
 RULING_WORDS = (
     *(b'forgotten"', b'remembered"', b'pinned"', b'stated"', b'explained"', b'replacing"'),
     *(b'"anchor"', b'"floorRuntime"', f'"{PERSON}"'.encode()),
@@ -47,13 +47,14 @@ class Record:
 
 
 def rulings_of(event: Event, path: str) -> Iterator[Ruling]:
+    """What an event on the file at `path` says about each note that it names."""
     kind, facts = event.type, event.metadata
     keys = [facts.get("candidateId")] if kind == events.PROMOTED else facts.get("keys")
     value = str(facts.get("textHash") or facts.get("note") or "")
     kinds = [kind] if kind in (*_ON_NOTES, events.EXPLAINED, events.REPLACING) else []
-    if kind == events.JOURNALED and facts.get("floor"):
+    if kind == events.JOURNALED and facts.get("floor"):  # iHow Memory's word for an entry about a crash
         kinds, value = [kind], f"{facts.get('floorRuntime')}:{facts.get('sessionId')}"
-    elif kind == events.PROMOTED and facts.get("provenanceKind") == "anchor":
+    elif kind == events.PROMOTED and facts.get("provenanceKind") == "anchor":  # its commit was HEAD
         kinds = [kind]
     elif kind in _APPROVING and event.actor == PERSON:
         kinds.append(events.REVIEWED)
@@ -67,7 +68,7 @@ def rulings_of(event: Event, path: str) -> Iterator[Ruling]:
 def record_of(
     path: str, key: str, at: str, text_hash: str, rulings: Iterable[Ruling], holds: Callable[[str], bool]
 ) -> Record:
-    """Replay, oldest first, the rulings on a note's path or key. `holds(path)`: is the key still there?"""
+    """Add up a note's rulings, oldest first. `holds(path)` says whether that file still has the note."""
     record, is_contested = Record(), False
     for ruling in rulings:
         if ruling.path == path:
@@ -99,7 +100,7 @@ def record_of(
 
 
 def standing_of(automatic: bool, is_marked: bool, is_dangerous: bool, record: Record) -> Standing:
-    """`is_marked`: its file says that it is flagged. `is_dangerous`: a tool wrote it, and its wording is."""
+    """`is_marked`: its file says it is flagged. `is_dangerous`: a tool wrote it, in dangerous words."""
     # Another program marks its model's promotions as reviewed, so the file alone cannot clear the wording.
     if is_marked or (is_dangerous and not record.approved):
         return "flagged"

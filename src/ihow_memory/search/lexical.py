@@ -18,8 +18,8 @@ _QUERY_TERMS = 200
 _PROMPT_TERMS = 32
 _SHORT_PROMPT = 300
 _WRITTEN_PROMPT = 1500
-_END_DOUBT = 0.3
-_ASIDE_DOUBT = 1.5
+_END_DOUBT = 0.3  # extra evidence that recall needs from a long prompt's first or last sentence
+_ASIDE_DOUBT = 1.5  # and from a sentence in its middle
 _SENTENCE_BREAK = re.compile(r"\n|(?<=[.?!:])\s|(?<=[。？！：])")
 _NOTE_TERMS = 12
 _NEWEST = 32
@@ -75,7 +75,7 @@ class ByWords:
         weights = {term: specificity(term) for term in most_specific(terms(text[:600])[:60], _NOTE_TERMS)}
         rarest = sorted(weights, key=weights.__getitem__, reverse=True)[:5]
         lists = {term: self._postings.newest(expression(term), lanes, _NEWEST) for term in rarest}
-        # A term with more holders than were read reaches older notes together with the other such terms.
+        # Only a common term's newest passages were read. To reach older ones, look such terms up together.
         common = [expression(term) for term in rarest if len(lists[term]) == _NEWEST]
         groups = {*combinations(common[:3], 2), tuple(common)} if len(common) > 1 else set()
         together = [
@@ -114,7 +114,7 @@ def _rank(postings: Postings, query: Query, shortlist: Shortlist) -> list[tuple[
 
 
 def _elsewhere(note_id: int, siblings: int, match: Match, query: Query, shortlist: Shortlist) -> float:
-    """Credit for the query's terms in a note's other passages, the less the more of them there are."""
+    """Credit for the query's terms in a note's other passages. A longer note gets less for each."""
     lowest, highest = keys_of(note_id)
     credit = 0.0
     for term, keys in shortlist.holding.items():

@@ -27,7 +27,7 @@ _PARTICLE = re.compile("[的了是在和吗呢吧啊把我你请这那哪个么\
 
 
 def _is_unlisted_pair(term: str) -> bool:
-    """Such a pair is more often the seam between two words than a rare word."""
+    """Two characters that the frequency table lacks: more often the halves of two words than a rare one."""
     return zipf(term) == RAREST_ZIPF and is_unspaced(term)
 
 
@@ -51,7 +51,8 @@ def term_weight(term: str, holders: int, passages: int) -> float:
 def specificity(term: str, holders: int = 0) -> float:
     """How unlikely two unrelated texts are to share the term, in powers of ten.
 
-    An everyday word that the store keeps using, such as a person's name, is one of its subjects.
+    `holders` is how many passages hold it. An everyday word that the store keeps using, such as a name,
+    counts for more, since it is one of the store's subjects.
     """
     rarity = 2.0 if _is_unlisted_pair(term) else 7 - zipf(term) + 0.4 * math.log10(holders or 1)
     if is_unspaced(term):
@@ -86,14 +87,14 @@ class Query:
         self.weights = {term: term_weight(term, count, passages) for term, count in holders.items()}
         self._mean_size = size
         self._exact = [(term, weight, needle(term)) for term, weight in self.weights.items() if holders[term]]
-        # A related form ends in a space, unless it stands for every token that it begins.
+        # Synonyms, and longer forms. One with no final space is a prefix, and matches any token so begun.
         self.related = {term: forms for term in holders if (forms := self._related_forms(term))}
         self._phrases = [
             (f" {first} {second} ", _PHRASE * min(self.weights[first], self.weights[second]))
             for first, second in dict.fromkeys(pairwise(ordered))
             if holders.get(first) and holders.get(second) and not is_unspaced(first)
         ]
-        # Counting a character's holders is slow; it has at least those of its pairs.
+        # Counting the passages that hold a character is slow, so use the count of its commonest pair.
         at_least = {char: holders[term] for term in sorted(holders, key=holders.__getitem__) for char in term}
         self._characters = [
             (char, _CHARACTER * term_weight(char, at_least[char], passages)) for char in characters(holders)

@@ -18,7 +18,7 @@ class Shortlist:
         self._postings = postings
         self._query = query
         self._lanes = lanes
-        self._wanted = max(limit, min(48, 12 + 2 * len(query.weights)))  # more terms, rougher sums
+        self._wanted = max(limit, min(48, 12 + 2 * len(query.weights)))  # more terms make the sums less exact
         self._sums: dict[int, float] = {}
         self._budget = 1000 + query.passages // 20
         self.holding: dict[str, list[int]] = {}  # for each term, the keys found, in order
@@ -44,7 +44,7 @@ class Shortlist:
         return True
 
     def _add_rare_terms(self) -> list[str]:
-        """Read whole lists, weightiest first, while the budget lasts. Returns the terms left over."""
+        """Add each term's passages, weightiest term first, while the budget lasts. Returns the rest."""
         weights, holders = self._query.weights, self._query.holders
         common = []
         for term in sorted(filter(holders.get, weights), key=weights.__getitem__, reverse=True):
@@ -62,10 +62,8 @@ class Shortlist:
                 match = " OR ".join(f'"{form.strip()}"' + "*" * (form[-1] != " ") for form in forms)
                 keys = self._postings.newest(match, self._lanes, _CONTENDERS)
                 self._budget -= len(keys)
-                self._add(
-                    sorted(set(keys).difference(self.holding.get(term, ()))),
-                    RELATED * self._query.weights[term],
-                )
+                without_term = sorted(set(keys).difference(self.holding.get(term, ())))
+                self._add(without_term, RELATED * self._query.weights[term])
 
     def _add_common_terms(self, common: list[str]) -> None:
         """A common term brings in no passage of its own; it only reorders the leaders."""
@@ -76,7 +74,7 @@ class Shortlist:
                 self._add(self.holding[term], self._query.weights[term])
 
     def _add_headings(self) -> None:
-        """A query of a word or two ties many passages, and those with it in the title should go through."""
+        """Many passages tie on a query of a word or two, so favour those that have it in the title."""
         if len(self.holding) <= 2 and len(self._sums) > self._wanted:
             for term in self.holding:
                 keys = self._postings.keys(f'"{HEADING_MARK}{term}"', self._lanes)

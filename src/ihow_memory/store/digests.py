@@ -23,7 +23,7 @@ _HEADINGS = {
 
 @dataclass
 class Line:
-    """One line of a note, and where it stands."""
+    """One line of a note, with its file and line number."""
 
     text: str
     kind: str  # decision, fact, next_action or open_question
@@ -64,7 +64,7 @@ class Digest:
 
 
 def draft_json(digest: Digest, repeat: type[str] = str) -> dict[str, Any]:
-    """The draft file, and the result of `memory.organize`. `repeat` marks the keys that add nothing."""
+    """The draft file, and `memory.organize`'s result. `repeat` wraps keys that a short result may omit."""
 
     def evidence(*lines: Line | None) -> list[object]:
         cited = filter(None, lines)

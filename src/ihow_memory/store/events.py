@@ -15,7 +15,7 @@ from .layout import EVENT_FOLDERS, Layout
 
 PROMOTED, JOURNALED = "memory.promoted", "memory.journal.appended"
 FORGOTTEN, REMEMBERED = "memory.forgotten", "memory.remembered"
-# The rest are ours alone. iHow Memory skips them, where it would apply the two above to a whole file.
+# iHow Memory ignores the rest. It applies the two above to a whole file, so single entries have their own.
 ENTRY_FORGOTTEN, ENTRY_REMEMBERED = "memory.entry.forgotten", "memory.entry.remembered"
 PINNED, UNPINNED, STATED, REVIEWED = "memory.pinned", "memory.unpinned", "memory.stated", "memory.reviewed"
 EXPLAINED = "memory.explained"  # links the user's words to the model's own note on them
@@ -41,7 +41,7 @@ class Event:
 
 def parse(line: bytes) -> Event | None:
     """The event on a line that any program wrote; None if the line is damaged."""
-    # A program that appends straight after a torn write leaves a whole event at the end of a bad line.
+    # After a half-written line, another program may append a whole event with no line break between.
     for text in (line, line[max(line.rfind(b'{"id":'), 0) :]):
         with suppress(ValueError, RecursionError):
             fields = json.loads(text)

@@ -1,4 +1,4 @@
-"""Reading and writing single files: private, whole, and on disk when acknowledged."""
+"""Reading and writing single files. A write is owner-only, atomic, and by default synced to disk."""
 
 import os
 import secrets
@@ -67,7 +67,7 @@ def write_text(path: Path, text: str, *, durable: bool = True) -> None:
 
 
 def append_lines(path: Path, lines: str, *, durable: bool = True) -> None:
-    """One append, starting on a line of its own even after a torn write."""
+    """One append, starting on a line of its own even if the last line was left half written."""
     make_folder(path.parent)
     with open(path, "a+b", opener=private) as file:
         if size := file.tell():

@@ -1,4 +1,4 @@
-"""Front matter as iHow Memory has it: lines of `key: <JSON>`, looked for rather than parsed as YAML."""
+"""Front matter as iHow Memory writes it: lines of `key: <JSON>`, matched line by line, not parsed as YAML."""
 
 import json
 import re
@@ -46,7 +46,7 @@ class FrontMatter:
         self._fields: dict[str, list[str]] = {}
         for key, value in _FIELD.findall(self.lines):
             self._fields.setdefault(key.lower(), []).append(value)
-        # Text between two horizontal rules is text.
+        # With no fields in it, the block is ordinary text between two horizontal rules.
         self.end = block.end() if block and self._fields else start
 
     def get(self, key: str) -> str:
@@ -81,6 +81,6 @@ def field_lines(fields: Mapping[str, object]) -> str:
 
 
 def unreserved(metadata: Mapping[str, object]) -> dict[str, object]:
-    """A caller's metadata under keys that can neither set nor imitate one of the format's own."""
+    """A caller's metadata, with any key renamed that could pass for a reserved one such as `reviewed`."""
     plain = {re.sub(r"\W", "_", key) or "_": value for key, value in metadata.items()}
     return {f"meta_{key}" if _RESERVED.fullmatch(key) else key: value for key, value in plain.items()}

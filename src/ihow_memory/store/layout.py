@@ -79,16 +79,17 @@ class Layout:
 
     @cached_property
     def state(self) -> Path:
-        """Our index and runtime state. Keyed by the real path, since two stores may share a name."""
+        """Our index and runtime state. Named by the real path's hash, as two stores may share a name."""
         return self.state_root / f"{slug(self.memory.parent.name, 40)}-{sha256(str(self.memory))[:12]}"
 
     @cached_property
     def base(self) -> Path:
+        """A managed space's own folder. A shared root has none, so the state folder stands in."""
         return self.state if self.shared else (self.root / self.space).resolve()
 
     @cached_property
     def trees(self) -> dict[str, str]:
-        """The folder behind each first part of a ref."""
+        """The real folder for `memory` and `projects`, the two ways in which a ref can start."""
         beside = {} if self.shared else {"projects": str(self.base / "projects")}
         return {"memory": str(self.memory), **beside}
 

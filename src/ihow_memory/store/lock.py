@@ -14,7 +14,7 @@ from .files import make_folder, private, stamp
 from .layout import Layout
 
 TIMEOUT_SECONDS = 5.0
-_TURNS = 6  # while the lock keeps changing hands, wait this many timeouts in all
+_TURNS = 6  # while the lock keeps passing to other processes, wait this many timeouts in all
 _RETRY_SECONDS = 0.025
 _OWNERLESS_SECONDS = 60
 _EMPTY_SECONDS = 2  # its owner writes to it at once, so an empty lock this old is from a crash

@@ -100,7 +100,7 @@ def candidate_text(key: str, author: str, title: str, body: str, metadata: dict[
 
 
 def promoted_text(text: str, standing: Standing, flag_reason: str = "") -> str:
-    """The text of a candidate or an automatic note with this standing, its other lines as they were."""
+    """A candidate's or a note's file, with its front matter set to this standing and all else unchanged."""
     tier = present(promoted_at=_NEVER_EXPIRES if standing == "flagged" else clock.instant())
     if standing != "reviewed":
         tier |= present(

@@ -28,7 +28,7 @@ def log(layout: Layout, *logged: Event, durable: bool = True) -> None:
 
 
 def log_ruling(layout: Layout, event: Event) -> None:
-    """Log a forget, a pin or the like where every reader replays it last, whatever its layout and zone."""
+    """Log a forget, a pin or the like so that it is read last: in the newest log, even one dated ahead."""
     folders = [layout.events]
     if not layout.shared and os.path.isdir(layout.filename(EVENT_FOLDERS[1])):
         folders.append(EVENT_FOLDERS[1])  # a reader in the shared layout looks only there
@@ -38,7 +38,7 @@ def log_ruling(layout: Layout, event: Event) -> None:
 
 
 def log_probe(layout: Layout, event: Event, facts: Mapping[str, str]) -> None:
-    """Log a context probe, and leave the marker that says when the last one was."""
+    """Log a call of `memory.context_probe`, and record its time for `last_probe`."""
     log(layout, event, durable=False)
     write_text(layout.path(_PROBE_MARKER), to_json({"updatedAt": event.at, **facts}), durable=False)
 
@@ -129,10 +129,11 @@ class Writer:
         layout, target = self.layout, self.layout.path(promotion.path)
         text = (read_text(target).rstrip() + "\n\n" if target.exists() else "") + promotion.content
         require_within("the target file", text, FILE_BYTES // 4)
-        event = self._promotion_event(promotion, actor)
         if is_durable:
             facts = {"source": "candidate/inbox", "archiveCandidateTo": archive_ref(layout, promotion)}
             event = promotion.event(actor, "memory.promoted.durable", dryRun=False, **facts)
+        else:
+            event = self._promotion_event(promotion, actor)
         write_text(target, text)
         if is_durable or not layout.shared:
             write_text(archive_path(layout, promotion), promotion.text, durable=False)
@@ -141,36 +142,23 @@ class Writer:
         return event
 
     def _promotion_event(self, promotion: Promotion, actor: str) -> Event:
-        facts = {
-            "stagingOnly": self.layout.shared,
-            "targetMemoryPath": promotion.path.removeprefix("memory/"),
-        }
-        return promotion.event(actor, events.PROMOTED, **facts)
+        path = promotion.path.removeprefix("memory/")
+        return promotion.event(actor, events.PROMOTED, stagingOnly=self.layout.shared, targetMemoryPath=path)
 
     def mark_reviewed(self, path: str, text: str) -> None:
         """Rewrite a file, whose text a person has approved, without its automatic and flagged marks."""
         write_text(self.layout.path(path), notes.promoted_text(text, "reviewed"))
 
     def add_journal_entry(self, actor: str, title: str, text: str, **crash_facts: object) -> Event:
-        layout, day, at, body = (
-            self.layout,
-            clock.day(self.layout.zone),
-            clock.instant(),
-            journal.escaped(text),
-        )
+        """Append to today's journal. `crash_facts` mark an entry for a session that was cut short."""
+        layout, body = self.layout, journal.escaped(text)
+        day, at = clock.day(layout.zone), clock.instant()
         file = layout.path(path := layout.journal(day))
         content = journal.with_entry(read_text(file) if file.exists() else "", day, at, actor, title, body)
         if len(content.encode()) > FILE_BYTES:
-            raise Refusal(
-                "input_too_large", f"today's journal is full at {FILE_BYTES >> 20} MiB. Save a note."
-            )
-        facts = {
-            "day": day,
-            "weight": "low",
-            "auto": True,
-            "entryAt": at,
-            "entryHash": journal.entry_hash(body),
-        }
+            advice = f"today's journal is full at {FILE_BYTES >> 20} MiB. Save a note."
+            raise Refusal("input_too_large", advice)
+        facts = present(day=day, weight="low", auto=True, entryAt=at, entryHash=journal.entry_hash(body))
         event = Event(events.JOURNALED, actor, crash_facts | facts, path)
         if crash_facts:  # logged first, so that a second crash here cannot journal the session twice
             log(layout, event)
@@ -192,9 +180,8 @@ class Writer:
         _cut(self.layout.path(path), path, keys)
         for copy in self.layout.archive.glob("*/*.md"):
             with suppress(Refusal):  # not text, so not a copy
-                if is_part or any(
-                    key in read_text(copy) for key in keys
-                ):  # an entry's key is not in its text
+                # A journal entry's key is not written in its file, so every copy must be parsed for it.
+                if is_part or any(key in read_text(copy) for key in keys):
                     _cut(copy, path, keys)
         log(self.layout, Event("memory.purged", actor, path=path))
 

@@ -27,7 +27,7 @@ def choice_file(home: Path) -> Path:
 
 
 def running_engine(settings: Settings) -> "Engine | None":
-    """Follows the choice file, so that a running server notices `enable` and `disable`."""
+    """The engine, or None while it is off. Checks `choice_file` each time, to notice a change at once."""
     choice = choice_file(settings.home)
     with _switching:
         try:

@@ -32,7 +32,7 @@ class Encoder:
         self.embed = lru_cache(maxsize=32)(self._embed)  # one text is put to several stores and lanes
 
     def _embed(self, text: str) -> Vectors:
-        """Never in batches: quantisation would make a text's vector depend on its neighbours."""
+        """Never in batches: quantisation would make a text's vector depend on the rest of its batch."""
         ids = self._tokenize(well_formed(text))
         row = np.array([ids[:-1][:_TOKENS] + ids[-1:]], np.int64)
         given = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
@@ -49,7 +49,7 @@ class Chance:
         self.spread = float((prompts @ prompts.T)[np.triu_indices(len(prompts), 1)].std())
 
     def of(self, vectors: Vectors) -> Vectors:
-        """Each text's half of the cosine that it would reach by luck. Bland texts are near everything."""
+        """Half of each text's cosine to unrelated prompts, so that two texts' values add up to their mean."""
         nearest = np.sort(vectors @ self.prompts.T)[..., -_NEIGHBOURS:]
         return np.asarray(nearest.mean(axis=-1) / 2, np.float32)
 

@@ -1,6 +1,6 @@
 """Ranking one store by words and meaning together.
 
-Closeness is a cosine less what the two texts would reach by luck, counted in the model's own spread.
+Closeness is a cosine less what the two texts would reach by luck, in standard deviations for this model.
 """
 
 import math
@@ -26,7 +26,7 @@ _CANDIDATES = 20
 
 
 class Hybrid:
-    """Answers as ByWords does. One thread adds while others ask."""
+    """Has the same methods as ByWords. One thread adds vectors while others search."""
 
     def __init__(self, db: Database, encoder: Encoder, chance: Chance) -> None:
         self.db, self._encoder, self._chance, self.size = db, encoder, chance, 0
@@ -49,9 +49,8 @@ class Hybrid:
 
     def search(self, query: str, lanes: Collection[int], limit: int) -> list[Hit]:
         worded = self._words.search(query, lanes, max(limit, _CANDIDATES))
-        return [
-            hit for hit, _ in self._ranked(self._closeness(query), _RELATED, worded, lanes, limit)[:limit]
-        ]
+        ranked = self._ranked(self._closeness(query), _RELATED, worded, lanes, limit)
+        return [hit for hit, _ in ranked[:limit]]
 
     def recall(self, prompt: str, lanes: Collection[int], limit: int) -> list[Hit]:
         sure = self._words.recall(prompt, lanes, limit)
@@ -80,8 +79,8 @@ class Hybrid:
         return best_of_each_note([*self._words.similar(text, lanes, limit), *near])[:limit]
 
     def _closeness(self, text: str) -> Vectors:
-        """To each window."""
-        if not (size := self.size) or not text.strip():  # read first: the arrays are never shorter
+        """The text's closeness to each window, in the order in which they were added."""
+        if not (size := self.size) or not text.strip():  # size first: `add` only grows the arrays
             return np.empty(0, np.float32)
         vector = self._encoder.embed(text.strip()[: 2 * WINDOW_CHARS])
         luck = self._places["luck"][:size] + self._chance.of(vector)

@@ -28,6 +28,5 @@ def windows(note_id: int, text: str, keywords: str = "") -> Iterator[Window]:
     spans = [(0, len(text))] if len(text) <= WINDOW_CHARS else (m.span() for m in _WINDOW.finditer(text))
     for start, end in spans:
         if words := " ".join(f"{text[start:end]} {'' if start else keywords[:WINDOW_CHARS]}".split()):
-            yield Window(
-                note_id, start, end, words, hashlib.sha256(words.encode(errors="replace")).digest()[:16]
-            )
+            key = hashlib.sha256(words.encode(errors="replace")).digest()[:16]
+            yield Window(note_id, start, end, words, key)
