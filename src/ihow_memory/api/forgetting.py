@@ -28,9 +28,8 @@ def forget(memory: Memory, needle: str, yes: bool = False, reason: str = "") -> 
         return retire(memory, memory.notes(needle), why, is_confirmed=yes)
     lanes = [*LIVE, Lane.JOURNAL, *([Lane.FLAGGED] if memory.caller.is_person else [])]
     hits = matching(memory.indexes, needle, lanes, _WINDOW)
-    sure, wanted = _sure_matches(hits, needle), set(terms(needle))
-    explaining = {note.key for note in linked(memory, events.EXPLAINED, sure)}  # those go with their rule
-    if len(sure := [note for note in sure if note.key not in explaining]) == 1:
+    sure, wanted = _without_explanations(memory, _sure_matches(hits, needle)), set(terms(needle))
+    if len(sure) == 1:
         return retire(memory, sure, why, is_confirmed=yes)
     is_spread = len(hits) > 1 and wanted and wanted <= set().union(*(hit.terms for hit in hits[:_LISTED]))
     if not sure and is_spread:  # each of its words is in some note, but no note has them all
@@ -47,6 +46,12 @@ def _sure_matches(hits: list[Found], needle: str) -> list[Note]:
     same = [note for note in complete if _plain(note.body) == phrase]
     quoting = [note for note in complete if len(wanted) > 1 and phrase in _plain(note.text)]
     return same or quoting or complete
+
+
+def _without_explanations(memory: Memory, notes: list[Note]) -> list[Note]:
+    """Leave out the model's text on a rule that is itself listed: it is forgotten and restored with it."""
+    explaining = {note.key for note in linked(memory, events.EXPLAINED, notes)}
+    return [note for note in notes if note.key not in explaining]
 
 
 def retire(
@@ -88,6 +93,7 @@ def remember(memory: Memory, needle: str) -> Outcome:
         forgotten = (note for index in memory.indexes for note in index.newest("forgotten"))
         notes = [note for note in forgotten if phrase and phrase in _plain(f"{note.path} {note.text}")]
         notes = [note for note in notes if _plain(note.body) == phrase] or notes
+        notes = _without_explanations(memory, notes)
         if len(notes) != 1:
             return _ambiguous(memory, notes) if notes else Outcome("not-forgotten")
     ref = memory.file_ref(notes[0]) if len(notes) > 1 else memory.note_ref(notes[0])
@@ -102,13 +108,12 @@ def restore(memory: Memory, notes: list[Note]) -> str:
 
 
 def _set_forgotten(memory: Memory, notes: list[Note], is_forgotten: bool, facts: dict[str, object]) -> str:
-    """The model's own note on a rule of the user's follows that rule, unless a person has approved it."""
+    """Log it for the notes, and for any text of the model's kept beside them that no person has approved."""
 
     def log(some: list[Note]) -> str:
-        # iHow Memory hides a whole file, later entries too, so a part of one gets an event of our own.
-        is_whole = not some[0].is_part or 1 < len(some) == len(
-            memory.index(some[0].layout).in_file(some[0].path)
-        )
+        # iHow Memory applies its events to a whole file, so single entries get event types of our own.
+        first = some[0]
+        is_whole = not first.is_part or 1 < len(some) == len(memory.index(first.layout).in_file(first.path))
         hiding = events.FORGOTTEN if is_whole else events.ENTRY_FORGOTTEN
         showing = events.REMEMBERED if is_whole else events.ENTRY_REMEMBERED
         return rule(memory, hiding if is_forgotten else showing, some, **facts)

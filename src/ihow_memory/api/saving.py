@@ -12,6 +12,7 @@ from ..model import Scope, Standing
 from ..policy.admission import Admission, Draft, Evidence, admit, draft_of
 from ..policy.inputs import actor_id
 from ..policy.quotes import users_words
+from ..policy.secrets import find_secret
 from ..policy.wording import is_lasting
 from ..search.finding import restates, similar
 from ..store import events
@@ -73,7 +74,8 @@ def save(
         limits.require_within("a pinned note", given.note.text, limits.PINNED_CHARS)
     old = memory.notes(supersedes) if supersedes else []
     is_staged = not (auto_promote and memory.settings.auto_promote)
-    if not (words := users_words(quote, caller.typed) if quote and caller.typed else None):
+    words = users_words(quote, caller.typed) if quote and caller.typed else None
+    if not words or find_secret(words):  # widening a quote can take in a secret that the user typed
         admission = admit(given, caller, Evidence(is_head=_is_head(memory, metadata), is_staged=is_staged))
         return _store(memory, given, admission, old, is_confirmed=yes)
 
@@ -83,6 +85,7 @@ def save(
     if is_restated and old[0].pin:  # the new rule takes the old one's place
         draft = replace(draft, pin=True, scope="user" if old[0].layout.space == USER_SPACE else draft.scope)
     admission = admit(draft, caller, Evidence(is_typed=True, is_staged=is_staged))
+    is_restated = is_restated and (admission.pin or not old[0].pin)  # only a pin can replace a pin
     adds_text = fingerprint(given.note.body) not in (fingerprint(quote), fingerprint(words))
     if adds_text and not admission.is_live:  # a person will review them, and should read them together
         draft = draft_of(f"{words}\n\n{text}", title, author, metadata, keywords, scope)
@@ -101,12 +104,14 @@ def _store(
     is_confirmed: bool,
     is_restated: bool = False,
 ) -> Saved:
-    """Carry out an admission, retire the `old` notes, and tell the caller what they may want to do next."""
+    """Write the note as admitted, retire the `old` notes, and add hints on what the caller can do next."""
     host = memory.caller.host
-    close = similar(memory.indexes, memory.settings, draft.note.text, 5)  # before this note needs indexing
+    close = similar(memory.indexes, memory.settings, draft.note.text, 5)  # first, or it would index this note
     saved = write_once(memory, draft, admission)
+    dealt_with = [*old]  # not worth listing as similar, and nor is the model's text kept beside them
     if admission.standing in ("stated", "reviewed"):
         vouch_for(memory, note := _note_of(memory, saved))
+        dealt_with.append(note)
         if admission.pin:
             pin_note(memory, note)
         saved.is_stated, saved.is_pinned = admission.standing == "stated", admission.pin
@@ -117,7 +122,10 @@ def _store(
         saved.hints.append(f"Saved as an ordinary note of this project.{how}")
     if old := [note for note in old if note.key != saved.key]:
         _supersede(memory, saved, old, is_confirmed=is_confirmed, is_restated=is_restated)
-    settled = {saved.key, *(note.key for note in (*old, *linked(memory, events.EXPLAINED, old)))}
+    settled = {
+        saved.key,
+        *(note.key for note in (*dealt_with, *linked(memory, events.EXPLAINED, dealt_with))),
+    }
     saved.similar = [summary_of(memory, hit.note) for hit in close if hit.note.key not in settled][:3]
     if saved.similar:
         saved.hints.append("If this replaces a similar note, repeat the call with supersedes=<its path>.")
@@ -151,7 +159,7 @@ def _note_of(memory: Memory, saved: Saved) -> Note:
 
 
 def write_once(memory: Memory, draft: Draft, admission: Admission) -> Saved:
-    """Write an admitted note, or return its twin if the store has one."""
+    """Write an admitted note, or return the identical one that the store already has."""
     layout = memory.stores.space(USER_SPACE) if admission.scope == "user" else memory.layout
     index, note = memory.index(layout), draft.note
     index.catch_up()  # so that little is left to index under the lock
@@ -170,26 +178,17 @@ def write_once(memory: Memory, draft: Draft, admission: Admission) -> Saved:
             )
         by = memory.caller.actor if memory.caller.is_person else "agent-auto"
         event = writer.create(note.key, draft.file_text, staged, author, promotion, by)
-    return Saved(
-        note.key,
-        memory.ref(layout, path),
-        admission.standing and admission.file_standing,
-        admission.reason,
-        event.id,
-    )
+    standing = promotion.standing if promotion else None
+    return Saved(note.key, memory.ref(layout, path), standing, admission.reason, event.id)
 
 
 def _is_twin(old: Note, draft: Draft, admission: Admission) -> bool:
     """Whether a stored note with the same body can stand for the draft."""
     # A missing title makes no difference, unless the user is about to vouch for the stored note.
     is_exact = admission.standing in ("stated", "reviewed") or bool(old.title and draft.note.title)
-    if (
-        old.forgotten
-        or old.visibility != draft.file.visibility
-        or (is_exact and old.title != draft.note.title)
-    ):
+    if old.visibility != draft.file.visibility or (is_exact and old.title != draft.note.title):
         return False
-    if not old.layout.regular_file(old.path):
+    if old.forgotten or not old.layout.regular_file(old.path):
         return False
     if old.kind == "candidate":
         return admission.standing is None
@@ -197,7 +196,7 @@ def _is_twin(old: Note, draft: Draft, admission: Admission) -> bool:
 
 
 def _is_head(memory: Memory, metadata: dict[str, Any]) -> bool | None:
-    """True if a commit that the note claims is HEAD. False only if the note also names that repository."""
+    """Whether a commit in the metadata is HEAD. A mismatch is None (unknown) unless it names a repository."""
     claims = _COMMIT.findall(" ".join(strings_in([metadata.get("head"), metadata.get("anchors")])).lower())
     if not claims:
         return None
