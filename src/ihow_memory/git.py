@@ -1,24 +1,31 @@
 """Which checkout a folder belongs to, and the state that git says it is in."""
 
+import hashlib
 import os
 import re
 import subprocess
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from .text import sha256
 
 DEADLINE_SECONDS = 4.0
 _MAX_UNTRACKED = 256
 _BRANCH_LINE = re.compile(r"## (?:No commits yet on )?(?P<branch>\S+?)(?:\.\.\.\S+)?(?: (?P<rest>.*))?")
+_STATUS_NAME = re.compile(rb'"(?:\\.|[^"\\])*"|\S+')
+_INDEX_ENTRY = re.compile(rb"(\d+) (\w+) \d\t([^\0]+)\0 +ctime: (\S+)\s+mtime: (\S+)[^\0]+?size: (\d+)")
+_LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize {}\n"
 # A repository's own config could otherwise run programs, or make a look at it write to it.
 _SAFE_CONFIG = {
     "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
     "diff.autoRefreshIndex": "false",
+    "i18n.logOutputEncoding": "UTF-8",
     "log.showSignature": "false",
 }
 _SAFE_ENVIRONMENT = {
@@ -30,6 +37,7 @@ _SAFE_ENVIRONMENT = {
 }
 _USERS_SETUP = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
 _NO_SUBMODULE_RUN = "--ignore-submodules=dirty"  # a submodule has its own config, and so its own filters
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--submodule=short", _NO_SUBMODULE_RUN)
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,13 @@ class State:
     dirty_count: int | None = None
     dirty_files: list[str] = field(default_factory=list)  # the first ten lines of `git status`
     status_hash: str | None = None
+
+
+class Commit(NamedTuple):
+    subject: str
+    files: set[str]  # for a merge, only those that differ from every parent
+    is_merge: bool
+    is_lost: bool  # it led to the earlier commit, and does not lead to HEAD
 
 
 def find_checkout(folder: Path) -> Checkout | None:
@@ -91,19 +106,19 @@ def _main_of_worktree(root: Path) -> Path | None:
     return common.parent if common.name == ".git" else common
 
 
-class _Git:
-    """Runs git in one checkout, all calls under one deadline. A failed call gives None."""
+class Reader:
+    """Reads one checkout under one deadline, apart from the given folders. A failed call gives None."""
 
-    def __init__(self, root: Path, seconds: float) -> None:
+    def __init__(self, root: Path, seconds: float, apart_from: Iterable[Path] = ()) -> None:
         self._root, self._until = root, time.monotonic() + seconds
         self._config = dict(_SAFE_CONFIG)
+        self._apart = tuple(f"{f.relative_to(root).as_posix()}/" for f in apart_from if root in f.parents)
+        self.is_refused = False  # by git, since another user owns the checkout
+        self.uncommitted: dict[str, bytes] = {}  # each name's status letters, once `state` has run
 
-    def disarm_filters(self) -> bool:
-        names = self("config", "--list", "--name-only", "-z")
-        for name in os.fsdecode(names or b"").split("\0"):
-            if name.startswith("filter."):
-                self._config[name] = "false" if name.endswith(".required") else ""
-        return names is not None and not any("=" in name for name in self._config)  # -c cannot name those
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() >= self._until
 
     def __call__(self, *arguments: str) -> bytes | None:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _USERS_SETUP}
@@ -118,60 +133,143 @@ class _Git:
                 check=True,
                 timeout=max(self._until - time.monotonic(), 0.001),
             ).stdout
-        except (OSError, subprocess.SubprocessError):
+        except (OSError, subprocess.SubprocessError) as error:
+            self.is_refused |= b"safe.directory" in (getattr(error, "stderr", None) or b"")
             return None
+
+    def state(self) -> State:
+        state = State(self._root.name)
+        if commit := self("log", "-1", "--format=%H%x00%s%x00%cr"):
+            head, state.head_subject, when = commit.decode(errors="replace").strip().split("\0")
+            state.head, state.last_commit_rel = head[:12], when
+        arguments = ("status", "--porcelain=v1", "--untracked-files=all", "--branch", _NO_SUBMODULE_RUN)
+        if not self._disarm_filters() or (status := self(*arguments, "--", *_without(self._apart))) is None:
+            return state
+        first, *lines = status.splitlines()
+        if found := _BRANCH_LINE.fullmatch(first.decode(errors="replace")):
+            counts = {way: int(n) for way, n in re.findall(r"(ahead|behind) (\d+)", found["rest"] or "")}
+            state.branch, state.ahead, state.behind = (
+                found["branch"],
+                counts.get("ahead"),
+                counts.get("behind"),
+            )
+        filtered = self._filtered({_names(line)[-1] for line in lines if line[1:2] == b"M"})
+        lines = [line[:1] + b" " + line[2:] if filtered.get(_names(line)[-1]) else line for line in lines]
+        lines = [line for line in lines if line[:2].strip()]
+        self.uncommitted = {name: line[:2] for line in lines for name in _names(line)}
+        state.dirty, state.dirty_count = bool(lines), len(lines)
+        state.dirty_files = [_unescaped(line).decode(errors="replace") for line in lines[:10]]
+        # The formula needs a changed file's filter to be run.
+        state.status_hash = self._status_hash(lines, filtered) if commit and all(filtered.values()) else None
+        return state
+
+    def _disarm_filters(self) -> bool:
+        names = self("config", "--list", "--name-only", "-z")
+        for name in os.fsdecode(names or b"").split("\0"):
+            if name.startswith("filter."):
+                self._config[name] = "false" if name.endswith(".required") else ""
+        return names is not None and not any("=" in name for name in self._config)  # -c cannot name those
+
+    def _filtered(self, modified: set[str]) -> dict[str, bool]:
+        """Those of these files that have a filter, and whether each only looks changed because it is off."""
+        rules = {self._root / up / ".gitattributes" for name in modified for up in Path(name).parents}
+        texts = (_text_of(path) for path in (*rules, self._root / ".git/info/attributes"))
+        if not modified or self._config == _SAFE_CONFIG or not any(b"filter=" in text for text in texts):
+            return {}
+        index = self("ls-files", "--stage", "--debug", "-z", "--", ":(exclude,attr:!filter)") or b""
+        found = {}
+        for mode, blob, raw_name, *times, size in _INDEX_ENTRY.findall(index):
+            if (name := os.fsdecode(raw_name)) in modified:
+                found[name] = False
+                with suppress(OSError):
+                    now = (self._root / name).lstat()
+                    stamps = [b"%d:%d" % divmod(ns, 10**9) for ns in (now.st_ctime_ns, now.st_mtime_ns)]
+                    if now.st_size % 2**32 == int(size):
+                        found[name] = stamps == times or self._is_lfs_of(name, mode, blob, now.st_size)
+        return found
+
+    def _is_lfs_of(self, name: str, mode: bytes, blob: bytes, size: int) -> bool:
+        digest = (self.fingerprint(name) or "").partition(" ")[0]
+        pointer = _LFS_POINTER.format(digest[1:], size).encode()
+        made = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0%s" % (len(pointer), pointer))
+        return made.hexdigest() == blob.decode() and (digest[0] == "x") == (mode == b"100755")
+
+    def _status_hash(self, lines: list[bytes], unchanged: Iterable[str]) -> str | None:
+        """A hash of the uncommitted work, by iHow Memory's formula. Commands with no output are skipped."""
+        names = sorted((_names(line)[0] for line in lines if line[:2] == b"??"), key=os.fsencode)
+        if len(names) > _MAX_UNTRACKED or any(name.endswith("/") for name in names):  # a repository
+            return None
+        codes = {line[:2] for line in lines} - {b"??"}
+        diff, paths = ("diff", "--binary", *_PLAIN_DIFF), ("--", *_without(self._apart))
+        staged = self(*diff, "--cached", "HEAD", *paths) if any(c[:1] != b" " for c in codes) else b""
+        unstaged = self(*diff, *paths, *_without(unchanged)) if any(c[1:] != b" " for c in codes) else b""
+        ids = self("hash-object", "--no-filters", "--", *names) if names else b""
+        if staged is None or unstaged is None or ids is None:
+            return None
+        untracked = (part for pair in zip(map(os.fsencode, names), ids.split(), strict=True) for part in pair)
+        parts = [b"".join(line + b"\n" for line in lines), staged, unstaged, *untracked]
+        return sha256(b"".join(part + b"\0" for part in parts))
+
+    def fingerprint(self, name: str) -> str | None:
+        """A file's hash, a space, and its hash without carriage returns. Empty if gone, None if late."""
+        path, exact, loose = self._root / name, hashlib.sha256(), hashlib.sha256()
+        try:
+            if path.is_symlink():
+                return sha256(os.fsencode(os.readlink(path)))
+            if not name.endswith("/") and (path / ".git").exists():  # a submodule
+                return position(path, self._until - time.monotonic())[0] or None
+            if not path.is_file():
+                return "/" if path.exists() else ""  # a nested repository is not looked into
+            with path.open("rb") as file:
+                while (chunk := file.read(2**20)) and not self.is_late:
+                    exact.update(chunk)
+                    loose.update(chunk.replace(b"\r", b""))
+            mode = "x" if path.stat().st_mode & 0o100 else "-"
+        except (OSError, ValueError):
+            return ""
+        return None if chunk else f"{mode}{exact.hexdigest()} {mode}{loose.hexdigest()[:16]}"
+
+    def since(self, commit: str | None) -> tuple[list[Commit], set[str]] | None:
+        """The commits between this one (None: the very start) and HEAD, and the files that differ."""
+        names = ("--name-only", "--no-renames", *_PLAIN_DIFF)
+        span = f"{commit}...HEAD" if commit else "HEAD"
+        log = self("log", "--format=%x00%m%p%n%s", "--left-right", "--root", "-c", *names, span, "--")
+        net = self("diff", *names, commit, "HEAD", "--") if commit and log else b""
+        if log is None or net is None:
+            return None
+        commits = [
+            Commit(subject.decode(errors="replace"), self._listed(files), b" " in mark, mark[:1] == b"<")
+            for mark, subject, files in (entry.split(b"\n", 2) for entry in log.split(b"\0")[1:])
+        ]
+        return commits, self._listed(net) if commit else {name for each in commits for name in each.files}
+
+    def _listed(self, lines: bytes) -> set[str]:
+        return {name for name in map(_name, lines.splitlines()) if name and not name.startswith(self._apart)}
 
 
 def position(root: Path, seconds: float = DEADLINE_SECONDS) -> tuple[str, str]:
     """HEAD's commit and branch; both empty if there is no commit, or git does not answer in time."""
-    output = _Git(root, seconds)("rev-parse", "HEAD", "--abbrev-ref", "HEAD", "--") or b"\n"
+    output = Reader(root, seconds)("rev-parse", "HEAD", "--abbrev-ref", "HEAD", "--") or b"\n"
     commit, branch, *_ = output.decode(errors="replace").split("\n")
     return commit, branch
 
 
-def state_of(root: Path, seconds: float = DEADLINE_SECONDS, apart_from: Iterable[Path] = ()) -> State:
-    """Ask git about a checkout, leaving out changes under the given folders."""
-    git, state = _Git(root, seconds), State(root.name)
-    inside = (folder.relative_to(root) for folder in apart_from if root in folder.parents)
-    paths = ("--", *(f":(exclude,literal){folder.as_posix()}" for folder in inside))
-    if commit := git("log", "-1", "--format=%H%x00%s%x00%cr"):
-        head, state.head_subject, state.last_commit_rel = commit.decode(errors="replace").strip().split("\0")
-        state.head = head[:12]
-    arguments = ("status", "--porcelain=v1", "--untracked-files=all", "--branch", _NO_SUBMODULE_RUN)
-    if not git.disarm_filters() or (status := git(*arguments, *paths)) is None:
-        return state
-    first, _, changes = status.partition(b"\n")
-    if line := _BRANCH_LINE.fullmatch(first.decode(errors="replace")):
-        counts = {way: int(count) for way, count in re.findall(r"(ahead|behind) (\d+)", line["rest"] or "")}
-        state.branch, state.ahead, state.behind = line["branch"], counts.get("ahead"), counts.get("behind")
-    lines = changes.splitlines()
-    # Git writes each byte of a Chinese name as an octal escape.
-    files = [line.decode("unicode_escape").encode("latin-1").decode(errors="replace") for line in lines[:10]]
-    state.dirty, state.dirty_count, state.dirty_files = bool(lines), len(lines), files
-    state.status_hash = _status_hash(git, changes, paths) if commit else None
-    return state
+def _text_of(path: Path) -> bytes:
+    return path.read_bytes() if os.path.isfile(path) and os.access(path, os.R_OK) else b""
 
 
-def _status_hash(git: _Git, changes: bytes, paths: tuple[str, ...]) -> str | None:
-    """A hash of the uncommitted work, by iHow Memory's formula. Commands with no output are skipped."""
-    codes = [line[:2] for line in changes.splitlines()]
-    if codes.count(b"??") > _MAX_UNTRACKED:
-        return None
-    tracked = set(codes) - {b"??"}
-    diff = ("diff", "--no-ext-diff", "--no-textconv", "--binary", "--submodule=short", _NO_SUBMODULE_RUN)
-    staged = git(*diff, "--cached", "HEAD", *paths) if any(code[:1] != b" " for code in tracked) else b""
-    unstaged = git(*diff, *paths) if any(code[1:] != b" " for code in tracked) else b""
-    listing = git("ls-files", "--others", "--exclude-standard", "-z", *paths) if b"??" in codes else b""
-    if staged is None or unstaged is None or listing is None:
-        return None
-    names = sorted(listing.split(b"\0")[:-1])
-    ids = git("hash-object", "--no-filters", "--", *map(os.fsdecode, names)) if names else b""
-    if ids is None:
-        return None
-    parts = [
-        changes,
-        staged,
-        unstaged,
-        *(part for pair in zip(names, ids.split(), strict=True) for part in pair),
-    ]
-    return sha256(b"".join(part + b"\0" for part in parts))
+def _without(names: Iterable[str]) -> list[str]:
+    return [f":(exclude,literal){name}" for name in names]
+
+
+def _unescaped(text: bytes) -> bytes:
+    return text.decode("unicode_escape").encode("latin-1")  # git writes a Chinese name as octal escapes
+
+
+def _name(text: bytes) -> str:
+    return os.fsdecode(_unescaped(text[1:-1]) if text[:1] == b'"' else text)
+
+
+def _names(status_line: bytes) -> list[str]:
+    """The file in a line of `git status`, or both sides of `old -> new`."""
+    return [*map(_name, _STATUS_NAME.findall(status_line[3:])[::2])]

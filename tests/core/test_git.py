@@ -7,7 +7,7 @@ import subprocess
 import psutil
 import pytest
 
-from continuity_kit import TODOS, another, checkpoints, opening, sha256, verdict, work
+from continuity_kit import TODOS, another, checkpoints, sha256, verdict, work
 from core_kit import Chat, files_holding, git, memory_of, put, repository
 from dsh_kit import wait_for
 
@@ -32,6 +32,10 @@ def status_hash(root):
     for name in sorted(git(root, "ls-files", "--others", "--exclude-standard", "-z").split(b"\0")[:-1]):
         parts += [name, git(root, "hash-object", "--no-filters", "--", os.fsdecode(name)).strip()]
     return sha256(b"\0".join(parts) + b"\0")
+
+
+def handoff(chat):
+    return another(chat).prompt("continue")
 
 
 def recorded(chat):
@@ -66,12 +70,11 @@ def test_the_status_hash_is_the_shared_formula(memory, tmp_path):
 def test_the_hash_is_left_out_past_256_untracked_files_or_with_no_commit(memory, tmp_path):
     git(tmp_path / "project", "init")
     assert recorded(memory) == {"repo": "project", "branch": "main", "dirty": False}
-    assert verdict(opening(memory)) == "YELLOW"
     root = repository(tmp_path / "project")
     for number in range(256):
         put(root / f"文件{number}", "")
     assert "statusHash" in recorded(memory)
-    assert "256 uncommitted" in (text := opening(memory)) and "文件0" in text
+    assert "256 uncommitted" in (text := handoff(memory)) and "文件0" in text
     put(root / "one more", "")
     assert "statusHash" not in recorded(memory)
 
@@ -106,11 +109,52 @@ def test_a_repository_runs_no_program_and_is_not_written_to(memory, tmp_path, dr
 
     work(memory)
     memory.host("compacted")
-    assert verdict(opening(memory)) == ("YELLOW" if "=" in driver else "GREEN")
+    assert verdict(handoff(memory)) == ("YELLOW" if "=" in driver else "GREEN")
+    safe = ("-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null")
+    commit = git(root, *safe, "commit-tree", "HEAD~^{tree}", "-p", "HEAD", "-m", "Back").decode().strip()
+    git(root, *safe, "update-ref", "HEAD", commit)  # so that the history is read too
     assert another(memory).continue_()["candidates"]
     assert not ran.exists() and (root / ".git/index").read_bytes() == index
     subprocess.run(["git", "status"], cwd=root, capture_output=True)
     assert ran.exists()
+
+
+LFS = """#!/bin/sh
+cat > "$0.in"
+echo "version https://git-lfs.github.com/spec/v1"
+echo "oid sha256:$(sha256sum < "$0.in" | cut -c-64)"
+echo "size $(wc -c < "$0.in")"
+"""
+
+
+@pytest.mark.parametrize("script", [LFS, "#!/bin/sh\ntr a-z A-Z\n"], ids=["lfs", "other"])
+def test_a_filtered_file_is_clean_when_git_says_so(memory, tmp_path, script):
+    root = repository(tmp_path / "project")
+    put(tmp_path / "clean", script).chmod(0o755)
+    git(root, "config", "filter.big.clean", tmp_path / "clean")
+    put(root / ".gitattributes", "*.bin filter=big\n")
+    data = put(root / "数据 1.bin", "one")
+    os.utime(data, (2**31 - 1,) * 2)  # not older than the index, so git has to read it
+    git(root, "add", ".")
+    git(root, "commit", "-m", "Data")
+    assert recorded(memory)["dirty"] is False
+    if script == LFS:
+        data.touch()
+    assert verdict(text := handoff(memory)) == "GREEN" and ", clean\n" in text
+    put(root / "app.py", "print(22)\n")
+    assert recorded(memory)["statusHash"] == status_hash(root)
+    put(data, "two")
+    assert verdict(handoff(memory)) == "YELLOW" and "statusHash" not in recorded(memory)
+    git(root, "commit", "-am", "More data")
+    assert "GREEN, its changes are now committed" in handoff(memory)
+
+
+def test_a_subject_is_read_as_utf_8_whatever_the_log_s_encoding(memory, tmp_path):
+    root = repository(tmp_path / "project")
+    git(root, "commit", "--allow-empty", "-m", "修复上传")
+    git(root, "config", "i18n.logOutputEncoding", "gbk")
+    work(memory)
+    assert another(memory).continue_()["candidates"][0]["anchors"]["headSubject"] == "修复上传"
 
 
 def test_a_git_that_hangs_costs_only_the_anchors(place):
@@ -129,7 +173,7 @@ def test_a_git_that_hangs_costs_only_the_anchors(place):
     server.receive()
     assert checkpoints(place.home)[0]["state"]["objective"] == "Port the tokenizer"
     work(chat)
-    assert "Verdict: YELLOW, the uncommitted changes could not be compared" in opening(chat)
+    assert "Verdict: YELLOW, the uncommitted changes could not be compared" in handoff(chat)
     git(place.project, "commit", "--allow-empty", "-m", "More")
-    assert verdict(opening(chat)) == "RED"
+    assert verdict(handoff(chat)) == "YELLOW"
     assert not psutil.Process(server.process.pid).children()

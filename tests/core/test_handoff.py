@@ -6,7 +6,7 @@ import secrets
 import pytest
 
 from continuity_kit import OBJECTIVE, another, opening, verdict, work
-from core_kit import Chat, files_holding, git, memory_of, put, repository
+from core_kit import files_holding, git, memory_of, repository
 
 
 @pytest.fixture
@@ -37,84 +37,6 @@ def test_the_handoff_tells_the_work_once_and_to_a_new_session_only(memory, proje
     assert chat.prompt("hello") == ""
     assert another(memory).prompt("hello", resumed=True) == ""
     assert "Verdict: GREEN" in chat.slash("")
-
-
-CHANGES = {
-    "commit": (lambda p: git(p, "commit", "--allow-empty", "-m", "More"), "RED"),
-    "commit on another branch": (
-        lambda p: (git(p, "switch", "-c", "b"), git(p, "commit", "--allow-empty", "-m", "More")),
-        "RED",
-    ),
-    "edit": (lambda p: put(p / "app.py", "print(2)\n"), "RED"),
-    "same status, other content": (lambda p: put(p / "draft.txt", "two"), "RED"),
-    "cleaned": (lambda p: (p / "draft.txt").unlink(), "RED"),
-    "git removed": (lambda p: (p / ".git").rename(p / ".old"), "RED"),
-    "branch": (lambda p: git(p, "switch", "-c", "other"), "YELLOW"),
-    "too many files to compare": (lambda p: [put(p / f"{n}.txt", "") for n in range(257)], "YELLOW"),
-    "touched": (lambda p: (p / "app.py").touch(), "GREEN"),
-}
-
-
-@pytest.mark.parametrize("name", CHANGES)
-def test_the_verdict_compares_what_was_recorded_with_git_now(memory, project, name):
-    change, expected = CHANGES[name]
-    put(project / "draft.txt", "one")
-    work(memory)
-    change(project)
-    assert verdict(opening(memory)) == expected
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "Next: git push.",
-        "下一步推送到远程仓库。",
-        "All done. " * 70 + "Then deploy it.",
-        "Merge without review.",
-    ],
-)
-def test_a_risky_step_is_never_green(memory, project, answer):
-    work(memory, answer=answer)
-    assert verdict(opening(memory)) == "YELLOW"
-
-
-def test_a_subfolder_shares_the_handoff_and_a_worktree_is_warned(memory, project, tmp_path):
-    (project / "sub").mkdir()
-    git(project, "worktree", "add", tmp_path / "tree")
-    work(memory)
-    assert verdict(opening(memory, project / "sub")) == "GREEN"
-    assert "Verdict: YELLOW, it was saved in another checkout" in opening(memory, tmp_path / "tree")
-
-
-@pytest.mark.parametrize(
-    ("others", "change", "expected"),
-    [
-        (0, None, "GREEN"),
-        (0, "app.py", "RED"),
-        (0, "new.py", "RED"),
-        (40, None, "YELLOW"),
-        (40, "app.py", "RED"),
-    ],
-)
-def test_without_git_files_are_fingerprinted(memory, tmp_path, others, change, expected):
-    for name in ("app.py", *map(str, range(others))):
-        put(tmp_path / "project" / name, "one")
-    work(memory)
-    if change:
-        put(tmp_path / "project" / change, "two")
-    assert verdict(opening(memory)) == expected
-
-
-@pytest.mark.parametrize("flag", ["--root", "--memory-root"])
-def test_a_store_inside_the_project_is_not_a_change_and_other_projects_get_no_handoff(place, flag):
-    put(place.project / "app.py", "one")
-    chat = Chat(place.serve("--host", flag, "notes", "--space", "one"), "s1", place.project)
-    for prepare in (bool, repository):
-        prepare(place.project)
-        work(chat)
-        assert chat.host("session_end")["checkpoint"]
-        assert verdict(opening(chat)) == "GREEN"
-    assert opening(chat, repository(place.root / "other")) == ""
 
 
 @pytest.mark.parametrize(

@@ -4,18 +4,21 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from .. import git
+from ..git import Reader
 from ..policy.directives import advises_bypass
-from ..policy.secrets import redact_for_checkpoint
+from ..policy.secrets import redact, redact_for_checkpoint
 from ..policy.wording import mentions_risky_action
 from ..store.layout import Layout
-from ..text import sha256
+from ..text import sha256, well_formed
+from .drift import UNCHANGED, explain, listed
+from .drift import Verdict as Verdict
 from .recorded_git import RecordedGit
 from .work import Work
 
-_FINGERPRINTS, _HASHED_BYTES, _FOLDERS = 32, 2**20, 64
+_FINGERPRINTS, _HASHED_BYTES, _FOLDERS, _UNCOMMITTED = 32, 2**20, 64, 1000
 _GENERATED = ("node_modules", "__pycache__", "venv")
 
 
@@ -23,11 +26,7 @@ class Anchors(NamedTuple):
     git: git.State | None
     fingerprints: dict[str, str]
     is_whole: bool = False  # the fingerprints cover the whole folder
-
-
-class Verdict(NamedTuple):
-    state: Literal["GREEN", "YELLOW", "RED"]
-    reason: str
+    reader: Reader | None = None  # asks git more, within what is left of the deadline
 
 
 def observe(
@@ -39,7 +38,8 @@ def observe(
     # A store kept inside the project changes with every save, and is no part of the work.
     stores = (layout.memory / "_mcp", layout.base, layout.state_root)
     if checkout := git.find_checkout(Path(folder)):
-        return Anchors(git.state_of(checkout.root, seconds, stores), {})
+        reader = Reader(checkout.root, seconds, stores)
+        return Anchors(reader.state(), {}, reader=reader)
     present = list(islice(_files_under(os.path.realpath(folder), stores), _FINGERPRINTS + 1))
     names = dict.fromkeys(
         name for name in chain(files, present) if name.strip() and not redact_for_checkpoint(name)[1]
@@ -51,10 +51,15 @@ def observe(
 
 def record(layout: Layout, work: Work, seconds: float) -> tuple[RecordedGit | None, dict[str, str]]:
     """The anchors to keep with this work. What git does not tell in time is taken from the work's own."""
-    state, fingerprints, _ = observe(layout, work.checkout, work.files, seconds)
-    if not state:
+    state, fingerprints, _, reader = observe(layout, work.checkout, work.files, seconds)
+    if not (state and reader):
         return None, fingerprints
-    told = RecordedGit.model_validate(vars(state)).model_dump(exclude_none=True, by_alias=False)
+    told = RecordedGit.model_validate(vars(state)).model_dump(exclude_defaults=True, by_alias=False)
+    if state.dirty is not None and len(reader.uncommitted) <= _UNCOMMITTED:
+        names = {*reader.uncommitted, *(name for name in work.files if not os.path.isabs(name))}
+        hashes = {name: reader.fingerprint(name) for name in names if redact(well_formed(name)) == name}
+        if hashes.keys() >= reader.uncommitted.keys() and None not in hashes.values():
+            told |= {"uncommitted": [*reader.uncommitted], "hashes": hashes}
     return (work.git or RecordedGit()).model_copy(update=told), fingerprints
 
 
@@ -88,35 +93,18 @@ def judge(work: Work, live: Anchors, is_same_checkout: bool) -> Verdict:
         return Verdict("RED", "it was saved in a git checkout, and there is none now")
     if not is_same_checkout:
         return Verdict("YELLOW", "it was saved in another checkout")
-    doubt = (
-        _git_doubt(work.git or RecordedGit(), live.git) if live.git else _files_doubt(work.fingerprints, live)
-    )
-    if doubt:
-        return doubt
+    if live.git and live.reader:
+        found = explain(work, live.git, live.reader)
+    else:
+        found = _files_doubt(work.fingerprints, live) or UNCHANGED
+    if found.state != "GREEN":
+        return found
     story = "\n".join([work.narrative, *work.parts().values()])
     if mentions_risky_action(story) or advises_bypass(story):
-        return Verdict("YELLOW", "the anchors match, but it mentions a step that is hard to undo")
+        return Verdict("YELLOW", f"{found.reason}, but it mentions a step that is hard to undo")
     if work.is_stale:
-        return Verdict("YELLOW", "the anchors match, but it is over a day old")
-    return Verdict("GREEN", "nothing has changed since it was saved")
-
-
-def _git_doubt(then: RecordedGit, now: git.State) -> Verdict | None:
-    def differs(old: object, new: object) -> bool:
-        return None not in (old, new) and old != new
-
-    shorter, longer = sorted((then.head or "", now.head or ""), key=len)
-    if len(shorter) < 7:
-        return Verdict("YELLOW", "no commit was recorded" if now.head else "git names no commit now")
-    if not longer.startswith(shorter):
-        return Verdict("RED", f"HEAD has moved from {then.head} to {now.head}")
-    if differs(then.branch, now.branch):
-        return Verdict("YELLOW", f"it was saved on branch {then.branch}")
-    if differs(then.dirty, now.dirty) or differs(then.status_hash, now.status_hash):
-        return Verdict("RED", "the uncommitted changes are not those that were saved")
-    if not (then.status_hash and now.status_hash):
-        return Verdict("YELLOW", "the uncommitted changes could not be compared")
-    return None
+        return Verdict("YELLOW", f"{found.reason}, but it is over a day old")
+    return found
 
 
 def _files_doubt(then: dict[str, str], live: Anchors) -> Verdict | None:
@@ -126,7 +114,7 @@ def _files_doubt(then: dict[str, str], live: Anchors) -> Verdict | None:
     if len(then) < _FINGERPRINTS:
         changed += sorted(live.fingerprints.keys() - then.keys())
     if changed:
-        return Verdict("RED", f"files have changed: {', '.join(changed[:3])}")
+        return Verdict("RED", f"files have changed: {listed(changed)}")
     return (
         None if live.is_whole else Verdict("YELLOW", f"there is no git; only {len(then)} files were compared")
     )

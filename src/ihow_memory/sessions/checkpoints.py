@@ -64,7 +64,7 @@ def _artifact(layout: Layout, work: Work, kind: str, event: str, event_count: in
     ]
     if git := work.git:
         names = present(repo=git.repo and safe(git.repo), branch=git.branch and safe(git.branch))
-        anchors["git"] = git.model_dump(exclude_none=True) | names
+        anchors["git"] = git.model_dump(exclude={"uncommitted", "hashes"}, exclude_none=True) | names
     evidence = [{"kind": "file", "ref": safe(name)} for name in work.files[-24:]]
     signal = "shadow" if kind == "crash_floor" else "native"
     return {

@@ -12,3 +12,6 @@ class RecordedGit(BaseModel, alias_generator=to_camel, populate_by_name=True, se
     head: str | None = None
     dirty: bool | None = None
     status_hash: str | None = None
+    # These two are in our own records only, since the checkpoint format is closed.
+    uncommitted: list[str] = []
+    hashes: dict[str, str] | None = None  # of those files, and of the ones that the work wrote
