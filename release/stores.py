@@ -91,7 +91,7 @@ def _verify(core: stub.Core, expected: Json) -> None:
     problems = reader.call("memory.status")["problems"]
     expect(not problems, "every file is readable", problems)
     review = reader.slash("review")
-    opening = reader.prompt("Hello.")
+    opening = reader.prompt("Continue.")
     expect(expected["handoff"] in opening, "its checkpoint gives a handoff", opening)
     listed = reader.slash("").splitlines()
     pinned = "\n".join(line for line, why in pairwise(listed) if why == "  why: pinned")

@@ -127,6 +127,7 @@ class StubHost:
         step = {"text": prompt, "turn": self.turns[session], "resumed": is_resumed, "compacted": compact}
         injected = self._call("host.prompt", step | {"missedTurns": []}, caller)["text"]
         done: Json = {"prompt": prompt, "answer": answer, "files": [], "toolCalls": 0, "outcome": "completed"}
+        done |= {"failures": [], "isFromPerson": False}
         results = []
         for name, arguments in calls:
             if name == "todo_write":

@@ -115,7 +115,7 @@ def another(chat, workspace=None):
 
 
 def opening(chat, workspace=None):
-    return another(chat, workspace).prompt("hello")
+    return another(chat, workspace).prompt("continue")
 
 
 def pinned(text):

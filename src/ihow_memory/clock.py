@@ -25,13 +25,19 @@ def normalised(value: object) -> str | None:
 
 def moment_named(argument: str, text: str) -> str:
     """The instant that a caller means by a date, or by a span back from now such as 24h, 7d or 2w."""
-    if span := re.fullmatch(r"(\d{1,4})([hdw])", text.strip()):
+    if back := re.fullmatch(r"(\d{1,4})([hdw])", text.strip()):
         return instant(
-            datetime.now(UTC) - timedelta(hours=int(span[1]) * {"h": 1, "d": 24, "w": 168}[span[2]])
+            datetime.now(UTC) - timedelta(hours=int(back[1]) * {"h": 1, "d": 24, "w": 168}[back[2]])
         )
     if at := normalised(text.strip()):
         return at
     raise Refusal("invalid_argument", f"{argument} takes 24h, 7d, 2w or a date such as 2027-01-31.")
+
+
+def span(since: str, until: str) -> tuple[str, str]:
+    """Both ends as instants, each empty if it is not given. A day given as `until` is included."""
+    until = f"{until.strip()}T23:59:59.999Z" if re.fullmatch(r"\s*\d{4}-\d\d-\d\d\s*", until) else until
+    return since.strip() and moment_named("since", since), until.strip() and moment_named("until", until)
 
 
 def age_seconds(at: str) -> float:

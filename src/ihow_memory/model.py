@@ -35,7 +35,7 @@ class Host:
 class Caller:
     """Who asks. A person acts through the command line, a chat command or the console, never a tool."""
 
-    kind: Literal["person", "model", "import"] = "model"
+    kind: Literal["person", "model", "capture", "import"] = "model"
     host: Host = Host()
     session: str = ""
     typed: str = ""  # what the host saw the user type in this turn

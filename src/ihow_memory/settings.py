@@ -64,6 +64,8 @@ class Settings(BaseSettings):
     workspace: Folder | None = _location("workspace")
     memory_tz: ZoneInfo | None = None
     auto_promote: bool = True
+    history: bool = True
+    capture: bool = True
     capture_floor: bool = True
     recall_off: str = ""
     recall_auto_default: bool = True

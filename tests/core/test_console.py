@@ -211,7 +211,7 @@ def test_another_projects_handoff_is_judged_against_its_own_checkout(agent, visi
     expect(detail.locator(".notice")).to_contain_text("GREEN")
     git(agent.caller["workspace"], "commit", "--allow-empty", "-m", "Move on")
     page.keyboard.press("6")
-    expect(detail.locator(".notice")).to_contain_text("RED: HEAD has moved")
+    expect(detail.locator(".notice")).to_contain_text("YELLOW: its files are unchanged; 1 other commit")
 
 
 def test_the_audit_trail_follows_new_events_on_a_narrow_screen(agent, visit, page):

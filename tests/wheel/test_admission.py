@@ -124,6 +124,7 @@ def test_a_courtesy_may_be_left_out_of_the_quote(memory):
         ("Always use pnpm.", "From now on use yarn instead of pnpm.", True),
         ("以后都用中文回复我", "以后都用英文写注释", False),
         ("Never push to main.", "Always run the linter before you push to main.", False),
+        ("Never push to main.", "Never push to staging.", False),
         ("Always use tabs.", "Always use pnpm.", False),
         ("Always reply in Chinese.", "Reply in English.", False),  # only for now
     ],

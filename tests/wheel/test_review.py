@@ -191,3 +191,24 @@ def test_an_unpinned_hand_written_note_may_be_edited_freely(place, shared):
         place.cli(command, "memory/scopes/rule.md")
     put(file, "Always run mypy before committing.\n")
     assert waiting(place) == []
+
+
+def test_an_approved_note_takes_the_place_of_the_pin_that_it_retires(place, memory):
+    old = place.cli("add", "Always reply in Chinese.", "--pin")["path"]
+    memory.save("Always reply in English.", supersedes=old, autoPromote=False)
+    memory.slash(f"release {memory.slash('review')[:9]}")
+    assert "English" in pinned(opening(memory)) and "Chinese" not in opening(memory)
+
+
+def test_the_models_text_does_not_come_back_with_its_rule_or_outlive_a_rollback(place, memory):
+    memory.prompt(f"{RULE} Always sign commits.")
+    first = memory.write_candidate(text="The zebra linter comes first.", quote=RULE)
+    for verb, path in [
+        ("forget", first["explanation"]),
+        ("forget", first["path"]),
+        ("remember", first["path"]),
+    ]:
+        memory.slash(f"{verb} {path}")
+    second = memory.write_candidate(text="The zebra key signs.", quote="Always sign commits.")
+    place.cli("rollback", second["autoPromote"]["eventId"])
+    assert memory.found("zebra") == [] and memory.found("ruff") == [first["path"]]

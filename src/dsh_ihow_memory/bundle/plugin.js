@@ -85,6 +85,7 @@ export function apply(ctx, config, python) {
     if (event.type === 'compaction/summary') sessionOf({ session }).compacted(event)
     else sessions.get(session.id)?.hear(event)
   })
+  on('tools/result', (exec, result) => exec.agent && sessions.get(exec.agent.session.id)?.ran(exec, result))
   on('agent/disposed', ({ agent }) => end(agent.session.id, 'agent/disposed'))
 
   ctx.on('agent/pre-step', async (/** @type {any} */ step, /** @type {() => Promise<any>} */ next) => {
@@ -100,7 +101,11 @@ export function apply(ctx, config, python) {
   })
 
   // From the contract, not from the Core: the first request's tools are fixed before the Core is up.
-  for (const tool of JSON.parse(contract.toString()).tools) {
+  const { tools, instructions } = JSON.parse(contract.toString())
+  ctx.inject(['systemPrompt'], (/** @type {any} */ scope) => {
+    scope.systemPrompt.section({ name: 'ihow-memory', order: 3050, text: instructions })
+  })
+  for (const tool of tools) {
     ctx.tools.register({
       name: `mcp__ihow-memory__${tool.name.replace('.', '_')}`,
       description: tool.description,
@@ -121,7 +126,7 @@ export function apply(ctx, config, python) {
     scope.commands.register({
       name: 'memory',
       description: 'Show what was recalled, and search, save, forget, pin or review notes',
-      input: { hint: 'status | search … | save … | forget … | pin … | review' },
+      input: { hint: 'status | search … | save … | forget … | pin … | review | private' },
       handler: async (/** @type {{ agent: Agent, rawInput: string }} */ { agent, rawInput }) => {
         try {
           const answer = await core.call('host.command', { line: rawInput }, sessionOf(agent).caller, TOOL_MS)

@@ -4,14 +4,15 @@ import { textIn, within } from './core.js'
 const PROMPT_MS = 4000
 const SAVE_MS = 15_000
 const QUEUE_MS = 300 // by then the Core has the last save's words, and only git is left
+const [FAILURES, OUTPUT_CHARS] = [20, 10_000] // well over what the Core keeps, since it redacts before it cuts
 const MAX_INJECTED = 12_000 // the Core's limit in code points, as UTF-16 units
 
 /**
  * @typedef {{ type: string, text?: string }} Block
- * @typedef {{ content: Block[], source?: { kind: string } }} Message
+ * @typedef {{ content: Block[], source?: { kind: string, rpcId?: string } }} Message
  * @typedef {{ cwd?: string, origin?: string, parentSession?: string, version: number }} Header
  * @typedef {{ id: string, header: Header }} HostSession
- * @typedef {{ prompt: string, answer: string, toolCalls: number, todos?: object[] }} Turn
+ * @typedef {{ prompt: string, answer: string, toolCalls: number, todos?: object[], isFromPerson: boolean }} Turn
  */
 
 /** @param {Block[]} blocks */
@@ -30,6 +31,9 @@ export class Session {
   #edits = new Map()
   /** @type {string[]} Written since the last save. Subagents add to their parent's, between its turns too. */
   #files
+  /** @type {{ command: string, output: string }[]} Since the last save, and shared in the same way. */
+  #failures
+  #branchedFrom
   /** @type {number[]} */
   #missedTurns = []
   /** @type {Promise<unknown> | undefined} Set from a compaction until the next step has heard of it. */
@@ -50,7 +54,9 @@ export class Session {
     this.#report = report
     // A subagent's task looks like a user's message, but no user typed it.
     this.isSubagent = header.origin === 'subagent'
-    this.#files = this.isSubagent && parent ? parent.#files : [] // a user's fork has a parent too
+    this.#files = this.isSubagent && parent ? parent.#files : [] // a user's branch of a chat has a parent too
+    this.#failures = this.isSubagent && parent ? parent.#failures : []
+    this.#branchedFrom = header.parentSession
     this.caller = { session: id, workspace: header.cwd }
   }
 
@@ -71,8 +77,11 @@ export class Session {
    */
   async beforeStep(messages, turn, step) {
     if (this.isSubagent) return ''
-    const typed = textOf(messages.flatMap((message) => (message.source?.kind === 'user' ? message.content : [])))
-    if (step === 1 || !this.#turn) this.#turn = { prompt: '', answer: '', toolCalls: 0 }
+    const prompts = messages.filter((message) => message.source?.kind === 'user')
+    const typed = textOf(prompts.flatMap((message) => message.content))
+    if (step === 1 || !this.#turn) this.#turn = { prompt: '', answer: '', toolCalls: 0, isFromPerson: true }
+    // Only a prompt from the web chat has this id. On the other profiles, a program may have sent it.
+    this.#turn.isFromPerson &&= prompts.every((message) => message.source?.rpcId)
     this.#turn.prompt = [this.#turn.prompt, typed].filter(Boolean).join('\n\n')
     const compaction = this.#compaction
     if (!compaction && !(step === 1 && typed)) return ''
@@ -84,6 +93,7 @@ export class Session {
       resumed: this.isResumed,
       compacted: this.#isCompacted,
       missedTurns: this.#missedTurns,
+      parent: this.#branchedFrom,
     }
     try {
       const text = textIn(await this.#core.call('host.prompt', args, this.caller, PROMPT_MS), MAX_INJECTED)
@@ -122,6 +132,18 @@ export class Session {
     else if (type === 'turn/end') this.#save('host.turn_end', { turn: this.#takeTurn(data.reason.kind) })
   }
 
+  /**
+   * Note a command that failed. DSH does not count that as a tool's error.
+   * @param {{ arguments: any }} exec
+   * @param {{ value?: any }} result
+   */
+  ran({ arguments: { command } }, { value }) {
+    if (typeof command !== 'string' || !(value?.exitCode || value?.timedOut)) return
+    const output = [value.stdout?.text, value.stderr?.text].filter(Boolean).join('\n').slice(-OUTPUT_CHARS)
+    this.#failures.push({ command, output })
+    this.#failures.splice(0, this.#failures.length - FAILURES)
+  }
+
   /** @param {string} event */
   end(event) {
     if (this.isSubagent) return undefined
@@ -131,7 +153,7 @@ export class Session {
 
   /** @param {string} outcome */
   #takeTurn(outcome) {
-    const turn = { ...this.#turn, files: this.#files.splice(0), outcome }
+    const turn = { ...this.#turn, files: this.#files.splice(0), failures: this.#failures.splice(0), outcome }
     this.#turn = undefined
     return turn
   }

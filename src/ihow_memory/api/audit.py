@@ -10,9 +10,11 @@ from ..store import digests, events, journal
 from ..store.layout import Layout
 from ..store.writer import writing
 from ..text import clip
+from .forgetting import retire
 from .memory import Memory
 from .results import Outcome
 from .rulings import linked
+from .withheld import erase_copies
 
 
 @dataclass
@@ -63,17 +65,20 @@ def rollback(memory: Memory, event_id: str) -> Outcome:
         notes = [note for note in notes if note.key == facts.get("candidateId") and note.automatic]
     if len(notes) != 1:
         raise Refusal("rollback_not_possible", "that note has since been removed or reviewed.")
+    for explanation in (note for note in linked(memory, events.EXPLAINED, notes) if not note.is_vouched):
+        retire(memory, [explanation], {"reason": "its rule was rolled back"}, is_confirmed=True)
     with writing(layout) as writer:
         undone = writer.roll_back(notes[0].path, notes[0].key, event.id, memory.caller.actor)
     return Outcome("rolled-back", memory.note_ref(notes[0]), undone.id)
 
 
 def purge(memory: Memory, ref: str) -> Outcome:
-    """Erase a note, and the model's own note on it, from the files, the archive, digests and our index."""
+    """Erase a note, and the model's own note on it, from its file and from every copy that we made."""
     named = memory.notes(ref)
     explanations = ([note] for note in linked(memory, events.EXPLAINED, named) if not note.is_vouched)
     for notes in (*explanations, named):
         layout, path = notes[0].layout, notes[0].path
+        erase_copies(memory, notes)
         with writing(layout) as writer:
             writer.erase(path, {note.key for note in notes}, memory.caller.actor, is_part=notes[0].is_part)
         digests.remove_citing(layout, path)

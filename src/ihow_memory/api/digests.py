@@ -20,6 +20,7 @@ from ..store.events import Event
 from ..store.layout import slug
 from ..text import clip, one_line, sha256, to_json
 from .memory import Memory
+from .notes import journal_text
 
 _MAX_LINES = 200
 _MARKER = re.compile(r"^\s*(?:[-*+>#]+|\d+[.)])\s+")
@@ -54,7 +55,8 @@ def organize(memory: Memory, scope: str = "project", since: str = "", actor: str
         if len(digest.lines) >= _MAX_LINES:
             digest.is_cut = True
             break
-        for line in islice(_lines(note), _MAX_LINES):
+        body = journal_text(memory, note.body) if note.kind == "journal" else note.body
+        for line in islice(_lines(note, body), _MAX_LINES):
             line.repeats = first_seen.get(line.text.casefold())
             first_seen.setdefault(line.text.casefold(), line)
             digest.lines.append(line)
@@ -88,9 +90,9 @@ def export_vault(
     return ExportedDigest(name, event.path, event.id)
 
 
-def _lines(note: Note) -> Iterator[Line]:
+def _lines(note: Note, body: str) -> Iterator[Line]:
     is_code = False
-    for number, line in enumerate(note.body.split("\n"), note.line):
+    for number, line in enumerate(body.split("\n"), note.line):
         is_code ^= (is_fence := line.lstrip().startswith("```"))
         text = clip(one_line(_MARKER.sub("", line)), 300)
         if len(text) >= 8 and not (is_code or is_fence):

@@ -110,17 +110,23 @@ def restore(memory: Memory, notes: list[Note]) -> str:
 def _set_forgotten(memory: Memory, notes: list[Note], is_forgotten: bool, facts: dict[str, object]) -> str:
     """Log it for the notes, and for any text of the model's kept beside them that no person has approved."""
 
-    def log(some: list[Note]) -> str:
+    def log(some: list[Note], **more: str) -> str:
         # iHow Memory applies its events to a whole file, so single entries get event types of our own.
         first = some[0]
         is_whole = not first.is_part or 1 < len(some) == len(memory.index(first.layout).in_file(first.path))
         hiding = events.FORGOTTEN if is_whole else events.ENTRY_FORGOTTEN
         showing = events.REMEMBERED if is_whole else events.ENTRY_REMEMBERED
-        return rule(memory, hiding if is_forgotten else showing, some, **facts)
+        return rule(memory, hiding if is_forgotten else showing, some, **facts, **more)
 
     for explanation in linked(memory, events.EXPLAINED, notes):
-        if not explanation.is_vouched and explanation.forgotten != is_forgotten:
-            log([explanation])
+        # One that was forgotten for its own sake, with no link to its rule in the event, stays forgotten.
+        is_apart = "" in memory.index(explanation.layout).links(explanation.key, events.FORGOTTEN)
+        if (
+            not explanation.is_vouched
+            and explanation.forgotten != is_forgotten
+            and (is_forgotten or not is_apart)
+        ):
+            log([explanation], note=f"{notes[0].layout.space}/{notes[0].key}")
     return log(notes)
 
 

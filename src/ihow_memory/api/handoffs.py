@@ -1,7 +1,7 @@
-"""Finding the work to pick up: the handoff that opens a session, and memory.continue."""
+"""Finding the work to pick up: a project's tasks, the handoff of one, and memory.continue."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from .. import git
+from ..errors import Refusal
 from ..limits import LABEL_CHARS, require_within
-from ..recall.handoff import handoff_text
-from ..sessions import anchors, checkpoints, transcripts
-from ..sessions.records import Sessions, work_of_every_project
-from ..sessions.work import NARRATIVE_CHARS, Work, kept
+from ..recall.handoff import handoff_text, task_lines
+from ..sessions import anchors, checkpoints, tasks, transcripts
+from ..sessions.records import Sessions
+from ..sessions.work import CRASH_TITLE, NARRATIVE_CHARS, Work, kept
 from ..text import sha256
 from .memory import Memory, folder_named
+from .withheld import withheld
 
-CRASH_TITLE = "Session cut short"  # of the journal entries that our own crash sweep writes
 _TURN_SECONDS = 1.5  # the most that a turn waits for git, or for another session's save
 
 
@@ -46,11 +47,12 @@ class Continuation:
     limit: int
     handoffs: list[Handoff]
     checkpoints: checkpoints.Lookup
+    more_tasks: list[Work]  # open ones that are past the limit
 
 
 def sessions_of(memory: Memory) -> Sessions:
     """Our own record of this project's sessions."""
-    return Sessions(memory.layout, memory.checkout.main)
+    return Sessions.of(memory.layout, memory.checkout.main)
 
 
 def checkpoints_of(memory: Memory) -> checkpoints.Lookup:
@@ -58,28 +60,65 @@ def checkpoints_of(memory: Memory) -> checkpoints.Lookup:
     return checkpoints.look_up(memory.layout, str(memory.workspace), str(memory.checkout.root))
 
 
-def saved_work(memory: Memory) -> list[Work]:
-    """This project's sessions and checkpoints, the one to pick up first."""
+def tasks_of(memory: Memory, apart_from: Collection[str] = ()) -> list[Work]:
+    """The last state of each task, leaving out some sessions. This checkout's come first."""
     ours = sessions_of(memory).all_work()
-    known = {work.session for work in ours}
+    known = {work.session for work in ours}.union(apart_from)  # a record says more than its checkpoint
     theirs = [work for work in checkpoints_of(memory).works if work.session not in known and work.parts()]
-
-    def rank(work: Work) -> tuple[bool, bool, str]:
-        is_real = work.is_substantial or bool(work.checkpoint and not work.checkpoint.is_ours)
-        return is_real, _is_here(memory, work), work.saved_at
-
-    return sorted(
-        (w for w in ours + theirs if w.session != sha256(memory.caller.session)), key=rank, reverse=True
-    )
+    states = tasks.latest_states([work for work in ours if work.session not in apart_from], theirs)
+    return sorted(states, key=lambda work: not _is_here(memory, work))
 
 
-def opening_handoff(memory: Memory) -> str:
-    """The handoff for a new session; empty if there is no saved work."""
-    sessions_of(memory).await_anchors(_TURN_SECONDS)
-    if not (works := saved_work(memory)):
-        return ""
-    live = anchors.observe(memory.layout, str(memory.checkout.root), works[0].fingerprints, _TURN_SECONDS)
-    return handoff_text(works[0], live, anchors.judge(works[0], live, _is_here(memory, works[0])))
+def task_asked_for(memory: Memory, prompt: str, own: Work | None, task_id: str = "") -> Work | None:
+    """The task with this id, or else the one that a prompt asks for. None if the session is on it already."""
+    known = tasks_of(memory)
+    task = next((each for each in known if each.task_id == task_id), None)
+    task = task or tasks.asked_for(prompt, known, has_own_work=bool(own and own.has_work))
+    return None if task and own and task.task_id == own.task_id else task
+
+
+def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tuple[str, str]:
+    """What a prompt is told of earlier work, and the id of the task that it is handed, if any.
+
+    `has` is the task that the session was last handed, or was branched from.
+    """
+    sessions = sessions_of(memory)
+    if is_first:
+        sessions.await_text(_TURN_SECONDS)
+    own = sessions.work(sha256(memory.caller.session))
+    task = task_asked_for(memory, prompt, own)
+    if task and has and not own and (task.task_id == has or tasks.is_bare_continue(prompt)):
+        task = None
+    if not (task or is_first):
+        return "", ""
+    if task:
+        sessions.await_anchors(_TURN_SECONDS)
+    known, hidden = tasks_of(memory), withheld(memory)
+    task = task and next(
+        (each for each in known if each.task_id == task.task_id), task
+    )  # now with its anchors
+    others = [each for each in known if each is not task and each.is_open]
+    if not task:
+        return task_lines((hidden.work(each) for each in others if each.is_recent), memory.caller.host), ""
+    live = anchors.observe(memory.layout, str(memory.checkout.root), task.fingerprints, _TURN_SECONDS)
+    text = handoff_text(hidden.work(task), live, anchors.judge(task, live, _is_here(memory, task)))
+    if tasks.is_bare_continue(
+        prompt
+    ):  # the user may have meant another, or the last session although it looks finished
+        others = [
+            each for each in known[:1] if each is not task and each.has_work and not each.is_open
+        ] + others
+        text = f"{text}\n{task_lines(map(hidden.work, others), memory.caller.host, is_beside_handoff=True)}"
+    return text.rstrip(), task.task_id
+
+
+def close_task(memory: Memory, words: str) -> Work:
+    """Mark the open task that these words name as finished."""
+    if not (task := tasks.named(words, [each for each in tasks_of(memory) if each.is_open])):
+        raise Refusal("task_not_found", "no open task has those words. `continue` lists them.")
+    closed = task.model_copy(update={"is_closed": True, "task": task.task_id, "checkpoint": None})
+    sessions_of(memory).set_aside(closed.model_copy(update={"sequence": task.sequence + 1}))
+    return task
 
 
 def continue_work(
@@ -89,7 +128,7 @@ def continue_work(
     limit: int = 5,
     exclude_session_id: str = "",
 ) -> Continuation:
-    """Earlier work, best first: our sessions, checkpoints, other agents' transcripts, and crash entries."""
+    """Earlier work, best first: the project's tasks, other agents' transcripts, and their crash entries."""
     for name, text in (("cwd", cwd or ""), ("projectHint", project_hint)):
         require_within(name, text, 8 * LABEL_CHARS)
     hint = project_hint.strip().casefold()
@@ -99,20 +138,31 @@ def continue_work(
     )  # under a host, the model does not choose the project
     excluded = {exclude_session_id, sha256(exclude_session_id), sha256(memory.caller.session)} - {""}
 
-    def is_wanted(work: Work) -> bool:
-        return work.session not in excluded and hint in f"{work.checkout}\n{work.told()}".casefold()
+    hidden, observe = withheld(memory), cache(anchors.observe)
 
-    observe = cache(anchors.observe)
+    def is_wanted(work: Work) -> bool:
+        if work.session in excluded or not hint:
+            return work.session not in excluded
+        shown = hidden.work(work)
+        return hint in "\n".join([work.checkout, shown.narrative, *shown.parts().values()]).casefold()
+
     handoffs = []
-    for work in islice(_works(project, hint, is_wanted, limit), limit):
+    for work in islice(_works(project, hint, excluded, is_wanted, limit), limit):
         live = observe(memory.layout, work.checkout, tuple(work.fingerprints))
-        handoffs.append(Handoff(work, live, anchors.judge(work, live, cwd != "" and _is_here(caller, work))))
-    return Continuation(cwd, project_hint, limit, handoffs, checkpoints_of(project))
+        verdict = anchors.judge(work, live, cwd != "" and _is_here(caller, work))
+        handoffs.append(Handoff(hidden.work(work), live, verdict))
+    more = [work for work in tasks_of(project, excluded) if work.is_open and is_wanted(work)][limit:]
+    return Continuation(
+        cwd, project_hint, limit, handoffs, checkpoints_of(project), list(map(hidden.work, more))
+    )
 
 
 def of_every_project(memory: Memory, limit: int, offset: int) -> list[Handoff]:
     """The saved work of every project that uses this store, each judged against its own checkout."""
-    works = {work.session: work for work in work_of_every_project(memory.layout)}
+    records = (
+        work for each in Sessions.of_every_project(memory.layout) for work in reversed(each.all_work())
+    )
+    works = {work.session: work for work in records}
     for folder in {str(memory.workspace), *(work.cwd for work in works.values())}:
         works = {
             w.session: w for w in checkpoints_of(memory.at(Path(folder))).works[::-1] if w.parts()
@@ -127,35 +177,41 @@ def of_every_project(memory: Memory, limit: int, offset: int) -> list[Handoff]:
     ]
 
 
-def _works(memory: Memory, hint: str, is_wanted: Callable[[Work], bool], limit: int) -> Iterator[Work]:
+def _works(
+    memory: Memory, hint: str, excluded: set[str], is_wanted: Callable[[Work], bool], limit: int
+) -> Iterator[Work]:
     def is_this_project(work: Work) -> bool:
-        return bool(work.checkout) and _same(
-            memory.at(Path(work.checkout)).checkout.main, memory.checkout.main
-        )
+        return bool(work.checkout) and memory.is_same_project(work.checkout)
 
+    yield from _recorded(memory, excluded, is_wanted, with_finished=bool(hint))
     names = (
         [hint]
         if hint
-        else [folder.name for folder in (memory.workspace, memory.checkout.root, memory.checkout.main)]
+        else [each.name for each in (memory.workspace, memory.checkout.root, memory.checkout.main)]
     )
     read = (work for work in transcripts.newest_first(names) if hint or is_this_project(work))
     found = list(islice(filter(is_wanted, read), limit))
-    others = dict.fromkeys(work.checkout for work in found if work.checkout and not is_this_project(work))
-    for project in (memory, *(memory.at(Path(checkout)) for checkout in others)):
-        yield from _recorded(project, is_wanted)
+    for checkout in dict.fromkeys(
+        work.checkout for work in found if work.checkout and not is_this_project(work)
+    ):
+        yield from _recorded(memory.at(Path(checkout)), excluded, is_wanted, with_finished=False)
     yield from found
     listed = {work.session for work in found}
     yield from (work for work in _crash_entries(memory) if is_wanted(work) and work.session not in listed)
 
 
-def _recorded(memory: Memory, is_wanted: Callable[[Work], bool]) -> list[Work]:
-    lookup = checkpoints_of(memory)
-    lookup = lookup._replace(works=[*filter(is_wanted, lookup.works)])
-    newest = [work for complete in (True, False) if (work := lookup.newest(complete=complete))]
-    # A session's own record says more than its checkpoint, and a web session may never get one.
-    saved = [*filter(is_wanted, saved_work(memory))]
-    record = [work for work in saved if not work.checkpoint][:1]
-    return newest + record if saved and saved[0].checkpoint else record + newest
+def _recorded(
+    memory: Memory, excluded: set[str], is_wanted: Callable[[Work], bool], *, with_finished: bool
+) -> list[Work]:
+    """Each open task once, then the last finished one, then what else other programs' checkpoints hold."""
+    known = [*filter(is_wanted, tasks_of(memory, excluded))]
+    listed = [work for work in known if work.is_open]
+    finished = [work for work in known if work.has_work and not work.is_open]
+    listed += finished if with_finished else finished[:1]
+    theirs = (
+        w for w in checkpoints_of(memory).works if w.checkpoint and not w.checkpoint.is_ours and is_wanted(w)
+    )
+    return (listed or known[:1]) + list(islice((work for work in theirs if not work.parts()), 1))
 
 
 def _crash_entries(memory: Memory) -> Iterator[Work]:
@@ -168,7 +224,7 @@ def _crash_entries(memory: Memory) -> Iterator[Work]:
     logged = index.crash_entries()[::-1]
     for note in index.crash_notes(apart_from_title=CRASH_TITLE):
         session = next(
-            (entry.session for entry in logged if entry.path == note.path and entry.at >= note.at), ""
+            (entry.session for entry in logged if entry.path == note.path and entry.entry_at == note.at), ""
         )
         tool, source, story = note.actor.removesuffix("-floor"), f"{note.actor}-journal", note.body
         yield Work(
@@ -177,8 +233,7 @@ def _crash_entries(memory: Memory) -> Iterator[Work]:
 
 
 def _is_here(memory: Memory, work: Work) -> bool:
-    return bool(work.checkout) and _same(work.checkout, memory.checkout.root)
-
-
-def _same(one: str | Path, other: str | Path) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
+    root = str(memory.checkout.root)
+    return work.checkout == root or (
+        bool(work.checkout) and os.path.realpath(work.checkout) == os.path.realpath(root)
+    )

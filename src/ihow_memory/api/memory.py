@@ -11,10 +11,12 @@ from ..errors import Refusal
 from ..git import Checkout, find_checkout
 from ..index.note import Note
 from ..index.queries import Index
+from ..index.turns import TurnIndex
 from ..limits import LABEL_CHARS, require_within
 from ..model import Caller, Progress
 from ..settings import Settings
 from ..store.files import make_folder
+from ..store.history import History
 from ..store.layout import Layout, space_name, space_of
 
 USER_SPACE = "_user"  # holds the notes that are kept for every project
@@ -28,7 +30,11 @@ class Stores:
         self.settings, self._watch, self._progress = settings, watch, progress
         self._layouts: dict[str, Layout] = {}
         self._indexes: dict[Layout, Index] = {}
+        self._turn_indexes: dict[History, TurnIndex] = {}
         self._opening = threading.Lock()
+        self.saved_in_turn: dict[
+            str, list[str]
+        ] = {}  # for each session, the notes that its model has just saved
 
     @cached_property
     def shared_root(self) -> Layout | None:
@@ -51,6 +57,12 @@ class Stores:
                 make_folder(layout.memory)
                 self._indexes[layout] = Index(layout, watch=self._watch, progress=self._progress)
             return self._indexes[layout]
+
+    def turn_index(self, history: History) -> TurnIndex:
+        with self._opening:
+            return self._turn_indexes.get(history) or self._turn_indexes.setdefault(
+                history, TurnIndex(history)
+            )
 
     def existing_index(self, layout: Layout) -> Index | None:
         return self.index(layout) if os.path.isdir(layout.memory) else None
@@ -109,6 +121,9 @@ class Memory:
     def at(self, folder: Path) -> "Memory":
         """The same store, seen from another folder."""
         return replace(self, workspace=folder, chosen=self.layout)
+
+    def is_same_project(self, folder: str) -> bool:
+        return os.path.realpath(self.at(Path(folder)).checkout.main) == os.path.realpath(self.checkout.main)
 
     def ref(self, layout: Layout, path: str) -> str:
         """How this caller names a file: one in another store starts with that store's space."""

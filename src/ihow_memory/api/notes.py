@@ -1,10 +1,12 @@
 """Searching, reading and listing notes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..errors import Refusal
+from ..index.note import Note
 from ..index.queries import View
+from ..index.terms import terms
 from ..limits import QUERY_CHARS, require_within
 from ..model import Standing
 from ..policy.secrets import redact
@@ -12,10 +14,12 @@ from ..search import finding
 from ..store.files import read_text
 from ..store.front_matter import FrontMatter
 from ..store.layout import is_skipped
+from ..store.notes import without
 from ..text import clip, one_line
 from .memory import Memory, not_found
 from .results import Summary, summary_of
 
+_FORGOTTEN = "This note is forgotten, so its text is withheld."
 _CUT_NOTICE = "\n\n[truncated: request mode=full or a larger maxChars]"
 
 
@@ -35,7 +39,7 @@ class FileText:
     original_chars: int  # in UTF-16 units, as iHow Memory counts
     max_chars: int | None  # None if the whole was asked for
     standing: Standing | None
-    forgotten: bool
+    forgotten: bool = False
 
 
 @dataclass
@@ -47,15 +51,26 @@ class Listing:
 def search(memory: Memory, query: str, limit: int = 5, include_flagged: bool = False) -> list[SearchResult]:
     """The notes that best match a query, and after them journal entries."""
     require_within("query", query, QUERY_CHARS)
-    return [
-        SearchResult(
-            summary_of(memory, hit.note, hit.snippet(query)),
-            memory.file_ref(hit.note),
-            hit.line if hit.start else None,
-            hit.score,
+    results = []
+    for hit in finding.search(memory.indexes, memory.settings, query, limit, flagged=include_flagged):
+        if hit.note.kind == "journal" and (shown := journal_text(memory, hit.passage)) != hit.passage:
+            if not set(terms(query)) & set(terms(shown)):
+                continue
+            hit = finding.Found(replace(hit.note, text=shown, title=""), hit.score, 0, len(shown))  # noqa: PLW2901
+        summary = summary_of(memory, hit.note, hit.snippet(query))
+        results.append(
+            SearchResult(summary, memory.file_ref(hit.note), hit.line if hit.start else None, hit.score)
         )
-        for hit in finding.search(memory.indexes, memory.settings, query, limit, flagged=include_flagged)
-    ]
+    return results
+
+
+def journal_text(memory: Memory, text: str) -> str:
+    """Some of the journal as this caller may see it. An entry may repeat a forgotten or flagged note."""
+    if memory.caller.is_person:
+        return text
+    from .withheld import withheld  # slow to import, and a person's command does not need it
+
+    return withheld(memory).text(text)
 
 
 def read(
@@ -69,13 +84,37 @@ def read(
     if not path.endswith(".md") or is_skipped(path) or not layout.regular_file(path):
         raise not_found()
     content = note.text if note and note.is_part and note.tag in ref else redact(read_text(layout.path(path)))
-    snippet = clip(one_line((note.text if note else content[FrontMatter(content).end :])[:1000]), 300)
+    opening = note.text if note else content[FrontMatter(content).end :]
+    if note and note.kind == "journal":
+        content, opening = journal_text(memory, content), journal_text(memory, opening)
+    elif note and not memory.caller.is_person:
+        content, opening = (
+            _without_forgotten(memory, note, content),
+            _FORGOTTEN if note.forgotten else opening,
+        )
+    snippet = clip(one_line(opening[:1000]), 300)
+    text = file_text(
+        memory.ref(layout, path), snippet, content, mode, max_chars, note.standing if note else None
+    )
+    return replace(text, forgotten=bool(note and note.forgotten))
+
+
+def _without_forgotten(memory: Memory, note: Note, content: str) -> str:
+    in_file = memory.index(note.layout).in_file(note.path)
+    if note.forgotten and (content == note.text or all(each.forgotten for each in in_file)):
+        return _FORGOTTEN
+    return without(note.path, content, {each.key for each in in_file if each.forgotten})
+
+
+def file_text(
+    path: str, snippet: str, content: str, mode: str, max_chars: int, standing: Standing | None
+) -> FileText:
+    """A text cut as `read` was asked to."""
     cap = None if mode == "full" else min(max(max_chars, 256), 100_000)
     units = content.encode("utf-16-le")
     if cap and len(units) > 2 * cap:
         content = units[: 2 * (cap - len(_CUT_NOTICE))].decode("utf-16-le", "ignore") + _CUT_NOTICE
-    state = (note.standing, bool(note.forgotten)) if note else (None, False)
-    return FileText(memory.ref(layout, path), snippet, content, len(units) // 2, cap, *state)
+    return FileText(path, snippet, content, len(units) // 2, cap, standing)
 
 
 def list_notes(memory: Memory, view: View = "live", limit: int = 50, offset: int = 0) -> Listing:

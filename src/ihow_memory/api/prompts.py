@@ -10,8 +10,10 @@ from ..recall import choosing, composing
 from ..search.finding import Found
 from ..sessions import activation
 from ..sessions.records import Context, Shown
-from .handoffs import opening_handoff, sessions_of
+from ..text import sha256
+from .handoffs import handoff_for, sessions_of
 from .memory import Memory
+from .past import excerpt_for
 from .results import Summary, summary_of
 
 _REMEMBERED_RECALLS = 500
@@ -36,24 +38,37 @@ def prompt(
     resumed: bool = False,
     compacted: bool = False,
     missed_turns: list[int] | None = None,
+    parent: str = "",
 ) -> str:
     """The message to put before the model in this turn; empty if nothing is worth saying.
 
     `missed_turns` are those for which our answer never reached the host. What it held is sent again.
+    `parent` is the session that this one was branched from, whose messages the model still sees.
     """
     sessions, session = sessions_of(memory), memory.caller.session
-    context = sessions.context(session) or (Context(owed=[]) if resumed else Context())
-    before = context.model_dump()
+    context = sessions.context(session)
+    before = context and context.model_dump()
+    if not context and parent:
+        context = (sessions.context(parent) or Context()).model_copy(update={"owed": []})
+        context.task = work.task_id if (work := sessions.work(sha256(parent))) else ""
+        context.task_prompt = sha256(text)
+    context = context or (Context(owed=[]) if resumed else Context())
     if missed_turns:
         activation.record(memory.layout, "prompt", session, failed=True)
         context.owed += [part for part, sent_in in context.sent.items() if sent_in in missed_turns]
         context.sent = {part: sent_in for part, sent_in in context.sent.items() if part not in context.owed}
         context.shown = [shown for shown in context.shown if shown.turn not in missed_turns]
+        context.task = "" if "handoff" in context.owed else context.task
     if compacted:
         context.forget_view()
+    handoff, task = (
+        handoff_for(memory, text, is_first="handoff" in context.owed, has=context.task) if text else ("", "")
+    )
+    if task:
+        context.task, context.task_prompt = task, sha256(text)
     if len(text) > QUERY_CHARS:  # the question is at one end of whatever was pasted
         text = f"{text[: QUERY_CHARS // 2]}\n{text[-QUERY_CHARS // 2 :]}"
-    message = _compose(memory, context, text, turn)
+    message = _compose(memory, context, text, turn, handoff)
     if context.model_dump() != before:
         with suppress(OSError):  # on a full disk, it is better to repeat a note later than to give none now
             sessions.save_context(session, context)
@@ -67,7 +82,7 @@ def opening(memory: Memory) -> str:
     return _compose(memory, Context(owed=["brief"]), "", 1)
 
 
-def _compose(memory: Memory, context: Context, text: str, turn: int) -> str:
+def _compose(memory: Memory, context: Context, text: str, turn: int, handoff: str = "") -> str:
     """Build the message, and note in `context` what it holds."""
 
     def show(note: Note, why: str) -> None:
@@ -75,11 +90,15 @@ def _compose(memory: Memory, context: Context, text: str, turn: int) -> str:
 
     indexes, settings = memory.indexes, memory.settings
     is_briefing = "brief" in context.owed and not settings.recall_off
-    handoff = opening_handoff(memory) if "handoff" in context.owed else ""
     pinned = choosing.pinned(indexes) if is_briefing else []
     seen = {shown.text_hash for shown in context.shown if shown.is_in_view} | {n.text_hash for n in pinned}
     hits = choosing.recall(indexes, settings, text, seen)
     recalled = _recalled_section(memory, hits, text)
+    if past := None if settings.recall_off else excerpt_for(memory, text, seen):
+        recalled = f"{recalled}\n\n{past.text}".lstrip()
+        context.shown.append(
+            Shown(turn=turn, text_hash=past.key, ref=f"history/{past.key[:8]}", why=past.why)
+        )
     rules, left_out = composing.pinned_in_full(pinned, composing.room_after(handoff, recalled))
     for note in pinned:
         if note not in left_out:
@@ -107,7 +126,10 @@ def recall_for(memory: Memory, prompt: str) -> Recalled:
         index.catch_up()  # no turn is waiting, so a first index may take its time
     hits = choosing.recall(memory.indexes, memory.settings, prompt)
     notes = [RecalledNote(summary_of(memory, hit.note), _why_recalled(hit, prompt)) for hit in hits]
-    return Recalled(composing.fenced(_recalled_section(memory, hits, prompt)), notes)
+    past = None if memory.settings.recall_off else excerpt_for(memory, prompt, ())
+    return Recalled(
+        composing.fenced(_recalled_section(memory, hits, prompt), past.text if past else ""), notes
+    )
 
 
 def _recalled_section(memory: Memory, hits: list[Found], prompt: str) -> str:

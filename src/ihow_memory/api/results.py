@@ -21,9 +21,9 @@ class Summary:
     at: str
     actor: str
     kind: str
-    pin: str
-    waiting: str  # why it waits for review, if it does
-    forgotten: bool
+    pin: str = ""
+    waiting: str = ""  # why it waits for review, if it does
+    forgotten: bool = False
 
 
 @dataclass

@@ -100,6 +100,8 @@ def approve(memory: Memory, ref: str, seen: str = "") -> Outcome:
             restore(memory, [each])  # so that a program which forgot it shows it again too
     for each in old:
         retire(memory, [each], {"supersededBy": outcome.path}, is_confirmed=True)
+    if any(each.pin for each in old) and len(note.text) <= PINNED_CHARS and note.visibility == "project":
+        pin_note(memory, memory.notes(f"{outcome.path}{note.tag}")[0])  # it takes the pinned one's place
     outcome.replaced = [summary_of(memory, each) for each in old] or None
     return outcome
 

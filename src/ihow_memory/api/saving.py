@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import git, limits
+from ..errors import Refusal
 from ..index.note import Note
 from ..model import Scope, Standing
 from ..policy.admission import Admission, Draft, Evidence, admit, draft_of
@@ -14,6 +15,7 @@ from ..policy.inputs import actor_id
 from ..policy.quotes import users_words
 from ..policy.secrets import find_secret
 from ..policy.wording import is_lasting
+from ..recall.composing import without_injections
 from ..search.finding import restates, similar
 from ..store import events
 from ..store.notes import fingerprint
@@ -67,6 +69,8 @@ def save(
     """
     limits.require_within("quote", quote, limits.NOTE_CHARS)
     caller, metadata = memory.caller, metadata or {}
+    if not caller.is_person and text.strip() and not (text := without_injections(text)).strip():
+        raise Refusal("already_in_memory", "that text was recalled from memory. Save only what is new.")
     author = source_agent or caller.author
     keywords = keywords if isinstance(keywords, str) else ", ".join(keywords)
     given = draft_of(text or quote, title, author, metadata, keywords, scope, pin)
@@ -109,6 +113,8 @@ def _store(
     close = similar(memory.indexes, memory.settings, draft.note.text, 5)  # first, or it would index this note
     saved = write_once(memory, draft, admission)
     dealt_with = [*old]  # not worth listing as similar, and nor is the model's text kept beside them
+    if memory.caller.session and not memory.caller.is_person:
+        memory.stores.saved_in_turn.setdefault(memory.caller.session, []).append(saved.path + saved.tag)
     if admission.standing in ("stated", "reviewed"):
         vouch_for(memory, note := _note_of(memory, saved))
         dealt_with.append(note)

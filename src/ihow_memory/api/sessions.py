@@ -2,28 +2,27 @@
 
 import logging
 import os
-import re
 import threading
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 from .. import clock, git, processes
 from ..errors import Refusal
-from ..sessions import anchors, checkpoints
-from ..sessions.turn import Turn
-from ..sessions.work import Work, kept
+from ..recall.composing import without_injections
+from ..sessions import anchors, checkpoints, tasks
+from ..sessions.work import CRASH_TITLE, Work
+from ..store.turn import Turn
 from ..store.writer import writing
 from ..text import sha256
-from .handoffs import CRASH_TITLE, saved_work, sessions_of
+from . import history
+from .capture import capture
+from .handoffs import sessions_of, task_asked_for
 from .memory import Memory
+from .withheld import withheld
 
-_SWEPT_SESSIONS, _FILES, _TODOS = 10, 24, 20
-_OBJECTIVE_CHARS = 16  # anything shorter, such as "hi" or "go on", gives way to the next prompt
-_GOES_ON = re.compile(
-    r"(?:please |请)?(?:continue|resume|go on|carry on|keep going|继续|接着做)吧?\W*", re.IGNORECASE
-)
+_SWEPT_SESSIONS = 10
 _HURRIED_SECONDS = 0.3  # for git or the lock, when the host is shutting down
+_TEXT_SECONDS = 3  # the most that an ending waits for the last turn's text to be saved
 
 
 def session_start(memory: Memory) -> None:
@@ -33,7 +32,7 @@ def session_start(memory: Memory) -> None:
 
 
 def turn_end(memory: Memory, turn: Turn) -> None:
-    """Add a finished turn to the session's saved work."""
+    """Keep a finished turn: in history, in its task, and as notes if the user stated a rule."""
     _save_turn(memory, turn, git.DEADLINE_SECONDS)
 
 
@@ -46,6 +45,8 @@ def compacted(memory: Memory, event: str = "compaction", event_count: int | None
     if context := sessions.context(memory.caller.session):
         context.forget_view()
         sessions.save_context(memory.caller.session, context)
+    if history.history_of(memory).is_private(work.session):
+        return None
     work.git, work.fingerprints = anchors.record(memory.layout, work, 1)
     with writing(memory.layout) as writer:
         return checkpoints.write(writer, work, "pre_compact", event, event_count)
@@ -54,17 +55,19 @@ def compacted(memory: Memory, event: str = "compaction", event_count: int | None
 def session_end(memory: Memory, event: str = "session_end", turn: Turn | None = None) -> str | None:
     """Close a session with a checkpoint, and return its id. `turn` is one that the ending cut short."""
     sessions, session = sessions_of(memory), sha256(memory.caller.session)
+    sessions.await_text(_TEXT_SECONDS)
     if turn:
         _save_turn(memory, turn, _HURRIED_SECONDS)
     elif not sessions.await_anchors(_HURRIED_SECONDS) and (work := sessions.work(session)) and not work.git:
         _anchor(memory, work, _HURRIED_SECONDS / 3)  # time enough to learn HEAD
     checkpoint = None
     if (work := sessions.work(session)) and work.owner:
+        hidden = withheld(memory)
         # An exit does not wait for another program's lock. The next sweep closes the session instead.
         with suppress(Refusal), writing(memory.layout, _HURRIED_SECONDS) as writer, sessions.changing:
-            work = sessions.work(session) or work
-            checkpoint = checkpoints.write(writer, work, "session_end", event)
-            sessions.save_work(work.model_copy(update={"owner": None}))
+            if work := sessions.work(session):
+                checkpoint = checkpoints.write(writer, hidden.work(work), "session_end", event)
+                sessions.save_work(work.model_copy(update={"owner": None}))
     return checkpoint
 
 
@@ -73,6 +76,7 @@ def _new_work(memory: Memory) -> Work:
         tool=memory.caller.host.name,
         source="saved-session",
         session=sha256(memory.caller.session),
+        task=os.urandom(16).hex(),
         saved_at=clock.instant(),
         cwd=str(memory.workspace),
         checkout=str(memory.checkout.root),
@@ -80,40 +84,45 @@ def _new_work(memory: Memory) -> Work:
 
 
 def _save_turn(memory: Memory, turn: Turn, seconds: float) -> None:
-    """Save the text before asking git, which may be slow, so that a crash meanwhile does not lose it."""
-    sessions = sessions_of(memory)
+    """Save the text before the anchors, for which git may be slow, so that a crash does not lose it."""
+    sessions, kept, session = sessions_of(memory), history.history_of(memory), sha256(memory.caller.session)
     with sessions.anchoring():
-        with sessions.changing:
-            work = sessions.work(sha256(memory.caller.session)) or _new_work(memory)
-            _add_turn(memory, work, turn)
-            if not work.parts():
+        with sessions.keeping:
+            if kept.is_private(session):
                 return
-            sessions.save_work(work)
+            turn.at, (turn.commit, turn.branch) = (
+                clock.instant(),
+                git.position(memory.checkout.root, _HURRIED_SECONDS),
+            )
+            record = history.fit_to_keep(
+                turn, memory.caller.host.name, memory.checkout.root, memory.workspace
+            )
+            if is_history := history.is_on(memory) and bool(record.prompt or record.answer or record.files):
+                kept.add(session, [record])
+            with sessions.changing:
+                tasks.add_turn(work := _work_for(memory, turn.prompt, record), record)
+                work.saved_at, work.owner, work.git, work.fingerprints = turn.at, _this_process(), None, {}
+                if work.parts():
+                    sessions.save_work(work, is_newest=True)
+            if is_history:
+                memory.stores.turn_index(kept).take_in([session])
+            if noted := capture(memory, without_injections(turn.prompt), is_from_person=turn.is_from_person):
+                sessions.add_noted(memory.caller.session, noted)
         _anchor(memory, work, seconds)
 
 
-def _add_turn(memory: Memory, work: Work, turn: Turn) -> None:
-    if request := kept(turn.prompt, 400):
-        if not work.objective and _GOES_ON.fullmatch(request):
-            work.objective = next((earlier.objective for earlier in saved_work(memory)), "")
-        is_objective = len(work.objective.encode()) < min(_OBJECTIVE_CHARS, len(request.encode()))
-        work.objective, work.latest_request = (request, "") if is_objective else (work.objective, request)
-        work.turns += 1
-    if turn.todos is not None:
-        todos = [(todo.status == "completed", kept(todo.content, 200)) for todo in turn.todos[:200]]
-        work.completed = [text for is_done, text in todos if is_done and text][-_TODOS:]
-        work.pending = [text for is_done, text in todos if not is_done and text][:_TODOS]
-    touched = [kept(_relative(memory, name), 200) for name in _last_distinct(turn.files)]
-    work.files = _last_distinct([*work.files, *filter(None, touched)])
-    work.answer, work.outcome = kept(turn.answer, 900) or work.answer, kept(turn.outcome, 30)
-    work.tool_calls += turn.tool_calls
-    work.typed_bytes += len(turn.prompt.encode())
-    work.saved_at, work.owner = clock.instant(), _this_process()
-    work.git, work.fingerprints = None, {}
-
-
-def _last_distinct(names: list[str]) -> list[str]:
-    return list(dict.fromkeys(reversed(names)))[:_FILES][::-1]
+def _work_for(memory: Memory, prompt: str, turn: Turn) -> Work:
+    """The record that this turn belongs in: the session's own, or a new one if it has changed its task."""
+    sessions = sessions_of(memory)
+    own, context = sessions.work(sha256(memory.caller.session)), sessions.context(memory.caller.session)
+    # The task that the model was handed for this prompt, even if another chat has saved a newer one since.
+    handed = context.task if context and context.task_prompt == sha256(prompt) else ""
+    task = task_asked_for(memory, prompt, own, handed)
+    if not (task or (own and tasks.starts_another(own, turn))):
+        return own or _new_work(memory)
+    if own and own.has_work:
+        sessions.set_aside(own)
+    return tasks.inherit(_new_work(memory), task) if task else _new_work(memory)
 
 
 def _anchor(memory: Memory, work: Work, seconds: float) -> None:
@@ -122,14 +131,12 @@ def _anchor(memory: Memory, work: Work, seconds: float) -> None:
     with sessions.changing:
         now = sessions.work(work.session)
         # A later turn asks git for itself, and a hurried try must not replace a whole answer.
-        if now and now.saved_at == work.saved_at and not (now.git and now.git.status_hash):
+        if (
+            now
+            and now.saved_at == work.saved_at
+            and not (now.git and (now.git.status_hash or now.git.hashes is not None))
+        ):
             sessions.save_work(now.model_copy(update={"git": recorded, "fingerprints": fingerprints}))
-
-
-def _relative(memory: Memory, name: str) -> str:
-    path = Path(os.path.normpath(memory.workspace / name))
-    inside = (root for root in (memory.checkout.root, memory.workspace) if path.is_relative_to(root))
-    return next((path.relative_to(root) for root in inside), path).as_posix()
 
 
 @cache
@@ -138,7 +145,7 @@ def _this_process() -> tuple[int, float]:
 
 
 def start_sweep(memory: Memory) -> None:
-    """In the background, close this project's sessions whose Core has died."""
+    """In the background, close this project's sessions whose Core has died, and drop what is too old."""
     threading.Thread(target=_sweep, args=(memory,), daemon=True).start()
 
 
@@ -150,6 +157,7 @@ def _sweep(memory: Memory) -> None:
         for work in abandoned[:_SWEPT_SESSIONS] if memory.settings.capture_floor else ():
             _close_crashed(memory, work)
         sessions.prune()
+        history.prune(memory)
     except Exception:
         logging.getLogger(__name__).warning("the crash sweep failed", exc_info=True)
 
@@ -162,13 +170,14 @@ def _is_abandoned(work: Work) -> bool:
 
 
 def _close_crashed(memory: Memory, work: Work) -> None:
-    sessions, layout = sessions_of(memory), memory.layout
+    sessions = sessions_of(memory)
     is_journaled = any(entry.session == work.session for entry in memory.index().crash_entries())
-    with writing(layout) as writer, sessions.changing:
+    shown = withheld(memory).work(work)
+    with writing(memory.layout) as writer, sessions.changing:
         if sessions.work(work.session) != work:
             return  # resumed, or another process has swept it
-        checkpoints.write(writer, work, "crash_floor", "startup_sweep")
+        checkpoints.write(writer, shown, "crash_floor", "startup_sweep")
         if not is_journaled:
             floor = {"floor": True, "floorRuntime": work.tool, "sessionId": work.session}
-            writer.add_journal_entry(f"{work.tool}-floor", CRASH_TITLE, work.told(), **floor)
+            writer.add_journal_entry(f"{work.tool}-floor", CRASH_TITLE, shown.told(), **floor)
         sessions.save_work(work.model_copy(update={"owner": None}))

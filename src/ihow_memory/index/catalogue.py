@@ -18,6 +18,26 @@ from ..text import to_json
 from .database import LISTED, Database
 from .note import Lane, Note
 
+SCHEMA = """
+CREATE TABLE files(path TEXT PRIMARY KEY, stamp TEXT, problem TEXT) WITHOUT ROWID;
+CREATE INDEX files_with_problem ON files(problem) WHERE problem IS NOT NULL;
+CREATE TABLE notes(
+    id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, key TEXT, text_hash TEXT, body_hash TEXT, at TEXT,
+    actor TEXT, line INTEGER, is_part INTEGER, kind TEXT, visibility TEXT, automatic INTEGER, flag TEXT,
+    danger TEXT, title TEXT, keywords TEXT, metadata TEXT, text TEXT,
+    standing TEXT, pin TEXT, forgotten INTEGER, lane INTEGER);
+CREATE INDEX notes_by_path ON notes(path);
+CREATE INDEX notes_by_key ON notes(key);
+CREATE INDEX notes_by_body ON notes(body_hash);
+CREATE INDEX notes_by_lane ON notes(lane, standing, at);
+CREATE INDEX notes_pinned ON notes(pin) WHERE pin != '';
+CREATE TABLE logs(log TEXT PRIMARY KEY, inode TEXT, stamp TEXT, read_to INTEGER) WITHOUT ROWID;
+CREATE TABLE rulings(
+    log TEXT, position INTEGER, at TEXT, kind TEXT, path TEXT, key TEXT, whole_file INTEGER, is_ours INTEGER,
+    value TEXT, PRIMARY KEY(log, position, kind, key));
+CREATE INDEX rulings_by_path ON rulings(path);
+CREATE INDEX rulings_by_key ON rulings(key)
+"""
 _COLUMNS = [field.name for field in fields(Note)][2:]
 _INSERT = f"INSERT INTO notes VALUES (NULL{', ?' * len(_COLUMNS)})"
 _row, _file_facts = attrgetter(*_COLUMNS), attrgetter(*_COLUMNS[: _COLUMNS.index("standing")])

@@ -1,4 +1,4 @@
-"""The index's SQLite file: a cache that several processes share, and that any of them may throw away."""
+"""An index's SQLite file: a cache that several processes share, and that any of them may throw away."""
 
 import os
 import sqlite3
@@ -14,32 +14,12 @@ from .postings import Postings
 LISTED = "(SELECT value FROM json_each(?))"  # the items of a JSON array, for `IN`
 # Another version of the Core may read, redact or tokenise differently, so each builds the index afresh.
 _VERSION = zlib.crc32(__version__.encode()) >> 1
-_SCHEMA = """
-CREATE TABLE files(path TEXT PRIMARY KEY, stamp TEXT, problem TEXT) WITHOUT ROWID;
-CREATE INDEX files_with_problem ON files(problem) WHERE problem IS NOT NULL;
-CREATE TABLE notes(
-    id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, key TEXT, text_hash TEXT, body_hash TEXT, at TEXT,
-    actor TEXT, line INTEGER, is_part INTEGER, kind TEXT, visibility TEXT, automatic INTEGER, flag TEXT,
-    danger TEXT, title TEXT, keywords TEXT, metadata TEXT, text TEXT,
-    standing TEXT, pin TEXT, forgotten INTEGER, lane INTEGER);
-CREATE INDEX notes_by_path ON notes(path);
-CREATE INDEX notes_by_key ON notes(key);
-CREATE INDEX notes_by_body ON notes(body_hash);
-CREATE INDEX notes_by_lane ON notes(lane, standing, at);
-CREATE INDEX notes_pinned ON notes(pin) WHERE pin != '';
-CREATE TABLE logs(log TEXT PRIMARY KEY, inode TEXT, stamp TEXT, read_to INTEGER) WITHOUT ROWID;
-CREATE TABLE rulings(
-    log TEXT, position INTEGER, at TEXT, kind TEXT, path TEXT, key TEXT, whole_file INTEGER, is_ours INTEGER,
-    value TEXT, PRIMARY KEY(log, position, kind, key));
-CREATE INDEX rulings_by_path ON rulings(path);
-CREATE INDEX rulings_by_key ON rulings(key)
-"""
 
 
 class Database:
     """In memory when there is no path. Raises sqlite3.Error or OSError if the file cannot be used."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, schema: str) -> None:
         self.path, self._inode = path, 0
         if path:
             make_folder(path.parent)
@@ -58,7 +38,7 @@ class Database:
         if self._version() == 0:
             with self.transaction():
                 if self._version() == 0:
-                    for statement in (*_SCHEMA.split(";"), f"PRAGMA user_version={_VERSION}"):
+                    for statement in (*schema.split(";"), f"PRAGMA user_version={_VERSION}"):
                         self.sql.execute(statement)
                     Postings(self.sql)
         if self._version() != _VERSION:
@@ -72,6 +52,12 @@ class Database:
     def expect_writes(self, notes: int) -> None:
         """Grow the page cache while this many notes are still to be written, and shrink it afterwards."""
         self.sql.execute(f"PRAGMA cache_size=-{min(max(2000, notes // 5), 32_000)}")
+
+    def erase_deleted(self) -> None:
+        """Leave nothing of deleted rows in the file. This rewrites all of it."""
+        self.postings.compact()
+        self.sql.execute("VACUUM")
+        self.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def was_replaced(self) -> bool:
         try:

@@ -1,6 +1,5 @@
 """Keeping one store's index as fresh as its files, and rebuilding it whenever it cannot be trusted."""
 
-import sqlite3
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -13,6 +12,7 @@ from ..model import Progress
 from ..store import events
 from ..store.layout import Layout, is_skipped
 from . import catalogue
+from .cache import Cache
 from .database import Database, discard
 from .replay import RecentLogs, Replay, unread_bytes
 
@@ -26,17 +26,15 @@ def index_file(layout: Layout) -> Path:
     return layout.state / "notes.sqlite"
 
 
-class FreshCache:
+class FreshCache(Cache):
     """With `watch`, a thread follows hand edits; without, the files are scanned once."""
 
     def __init__(self, layout: Layout, *, watch: bool, progress: Progress | None = None) -> None:
-        self.layout, self.file = layout, index_file(layout)
-        self.in_memory_because: str | None = None
+        super().__init__(index_file(layout), catalogue.SCHEMA)
+        self.layout = layout
         self.unusable: dict[str, str] = {}  # what a scan could not list, and why
         self._progress = progress
-        self._db: Database | None = None
-        self._mutex, self._scanning = threading.RLock(), threading.RLock()
-        self._scanned, self._watching = threading.Event(), threading.Event()
+        self._watching = threading.Event()
         self._usable = threading.Event()  # scanned, or too large for a turn to wait for
         self._recent = RecentLogs(layout)
         self._seen_logs: dict[str, str | None] | None = None
@@ -99,37 +97,9 @@ class FreshCache:
             discard(self.file)
         self.catch_up()
 
-    def _scanning_elsewhere(self) -> bool:
-        if is_free := self._scanning.acquire(blocking=False):
-            self._scanning.release()
-        return not is_free
-
-    def _recovering(self, work: Callable[[Database], T]) -> T:
-        """A broken index is thrown away. If the next one breaks too, as on a full disk, keep it in memory."""
-        for attempt in range(4):
-            db = None
-            try:
-                with self._mutex:
-                    if self._db and self._db.was_replaced():
-                        self._close()
-                    db = self._db = self._db or Database(None if self.in_memory_because else self.file)
-                return work(db)
-            except (sqlite3.Error, OSError) as error:
-                failure = error
-                with self._mutex, suppress(OSError):
-                    if db is None or db is self._db:  # else another thread has already recovered
-                        self._close()
-                        if attempt:
-                            self.in_memory_because = str(error)
-                        elif getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
-                            discard(self.file)
-        raise Refusal("index_unavailable", f"{failure}. The notes are safe; try again.")
-
     def _close(self) -> None:
-        if self._db:
-            self._db.sql.close()
-        self._db = self._seen_logs = None
-        self._scanned.clear()
+        super()._close()
+        self._seen_logs = None
         self._usable.clear()
 
     def _scan_once(self, db: Database) -> None:

@@ -1,5 +1,6 @@
 """The index's tables. FTS5 only lists the passages that hold a token; its own ranking is too slow."""
 
+import copy
 import json
 import sqlite3
 from collections.abc import Collection, Iterable
@@ -35,12 +36,22 @@ def keys_of(note_id: int) -> tuple[int, int]:
 
 class Postings:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._db, self._matching = db, _MATCHING
         for statement in _SCHEMA:
             db.execute(statement)
         if not db.execute("SELECT 1 FROM postings_config WHERE k = 'pgsz'").fetchone():
             # FTS5 scans a page to find a term, in every segment, so small pages make lookups quicker.
             db.execute("INSERT INTO postings (postings, rank) VALUES ('pgsz', 1000)")
+
+    def within(self, first_id: int, last_id: int) -> "Postings":
+        """The same tables, matching only the texts with ids in this range."""
+        limited = copy.copy(self)
+        limited._matching += f" AND rowid BETWEEN {keys_of(first_id)[0]} AND {keys_of(last_id)[1]}"
+        return limited
+
+    def compact(self) -> None:
+        """Merge FTS5's segments, in which the tokens of removed texts otherwise stay."""
+        self._db.execute("INSERT INTO postings (postings) VALUES ('optimize')")
 
     def add(self, notes: Iterable[tuple[int, int, str, str]]) -> None:
         rows = []
@@ -76,14 +87,14 @@ class Postings:
         return count, size / count if count else 1.0
 
     def count(self, match: str) -> int:
-        return int(self._db.execute(f"SELECT count(*) FROM ({_MATCHING})", (match,)).fetchone()[0])
+        return int(self._db.execute(f"SELECT count(*) FROM ({self._matching})", (match,)).fetchone()[0])
 
     def keys(self, match: str, lanes: Collection[int]) -> list[int]:
         """The passages in these lanes that match, oldest first."""
-        return self._list(f"{_MATCHING} AND ? >> (rowid & 7) & 1", match, _mask(lanes))
+        return self._list(f"{self._matching} AND ? >> (rowid & 7) & 1", match, _mask(lanes))
 
     def newest(self, match: str, lanes: Collection[int], limit: int) -> list[int]:
-        select = f"{_MATCHING} AND ? >> (rowid & 7) & 1 ORDER BY rowid DESC LIMIT ?"
+        select = f"{self._matching} AND ? >> (rowid & 7) & 1 ORDER BY rowid DESC LIMIT ?"
         return self._list(select, match, _mask(lanes), limit)
 
     def among(self, term: str, keys: list[int]) -> list[int]:

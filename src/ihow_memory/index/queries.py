@@ -21,6 +21,7 @@ _VIEWS: dict[View, str] = {
     "forgotten": f"lane = {Lane.NONE} AND forgotten",
     "journal": f"lane = {Lane.JOURNAL}",
 }
+_HIDDEN = f"lane = {Lane.FLAGGED} OR lane = {Lane.NONE} AND forgotten"
 _NEWEST = "id IN (SELECT id FROM notes WHERE {} ORDER BY at DESC, id DESC LIMIT ?) ORDER BY at DESC, id DESC"
 
 
@@ -37,6 +38,7 @@ class CrashEntry(NamedTuple):
 
     at: str
     path: str
+    entry_at: str
     tool: str
     session: str
 
@@ -117,11 +119,27 @@ class Index(FreshCache):
         rows = self._rows(
             "SELECT at, path, value FROM rulings WHERE kind = ? ORDER BY at DESC", events.JOURNALED
         )
-        return [CrashEntry(at, path, *value.partition(":")[::2]) for at, path, value in rows]
+        return [CrashEntry(at, path, *value.split(" ", 2)) for at, path, value in rows]
 
     def crash_notes(self, apart_from_title: str) -> list[Note]:
         where = f"lane = {Lane.JOURNAL} AND actor LIKE '%-floor' AND title != ? ORDER BY at DESC LIMIT 20"
         return self._notes(where, apart_from_title)
+
+    def journal_titled(self, title: str) -> list[Note]:
+        return self._notes("kind = 'journal' AND title = ?", title)
+
+    def withheld_version(self) -> object:
+        """Changes whenever `withheld` may give another answer."""
+        return self._rows(f"SELECT count(*), total(id), max(id) FROM notes WHERE {_HIDDEN}")[0]
+
+    def withheld(self) -> tuple[list[str], list[str]]:
+        """The bodies of the forgotten and flagged notes, and the traces of the user's words behind them."""
+        is_live_too = (
+            f"SELECT 1 FROM notes AS twin WHERE twin.body_hash = notes.body_hash AND +{_VIEWS['live']}"
+        )
+        notes = self._notes(f"({_HIDDEN}) AND NOT EXISTS ({is_live_too})")
+        select, keys = f"SELECT value FROM rulings WHERE key IN {LISTED} AND kind = ?", [n.key for n in notes]
+        return [n.body for n in notes], [row[0] for row in self._rows(select, to_json(keys), events.HEARD)]
 
     def problems(self) -> list[tuple[str, str]]:
         """Each file or folder that could not be read or holds a secret, and what is wrong with it."""

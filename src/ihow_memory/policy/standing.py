@@ -12,7 +12,7 @@ from ..store.layout import kind_of
 
 # A line of the log can hold a ruling only if it has one of these. Most have none, and are not parsed.
 RULING_WORDS = (
-    *(b'forgotten"', b'remembered"', b'pinned"', b'stated"', b'explained"', b'replacing"'),
+    *(b'forgotten"', b'remembered"', b'pinned"', b'stated"', b'explained"', b'replacing"', b'heard"'),
     *(b'"anchor"', b'"floorRuntime"', f'"{PERSON}"'.encode()),
 )
 _HIDING, _SHOWING = (events.FORGOTTEN, events.ENTRY_FORGOTTEN), (events.REMEMBERED, events.ENTRY_REMEMBERED)
@@ -50,10 +50,10 @@ def rulings_of(event: Event, path: str) -> Iterator[Ruling]:
     """What an event on the file at `path` says about each note that it names."""
     kind, facts = event.type, event.metadata
     keys = [facts.get("candidateId")] if kind == events.PROMOTED else facts.get("keys")
-    value = str(facts.get("textHash") or facts.get("note") or "")
-    kinds = [kind] if kind in (*_ON_NOTES, events.EXPLAINED, events.REPLACING) else []
+    value = str(facts.get("textHash") or facts.get("note") or facts.get("trace") or "")
+    kinds = [kind] if kind in (*_ON_NOTES, events.EXPLAINED, events.REPLACING, events.HEARD) else []
     if kind == events.JOURNALED and facts.get("floor"):  # iHow Memory's word for an entry about a crash
-        kinds, value = [kind], f"{facts.get('floorRuntime')}:{facts.get('sessionId')}"
+        kinds, value = [kind], f"{facts.get('entryAt')} {facts.get('floorRuntime')} {facts.get('sessionId')}"
     elif kind == events.PROMOTED and facts.get("provenanceKind") == "anchor":  # its commit was HEAD
         kinds = [kind]
     elif kind in _APPROVING and event.actor == PERSON:

@@ -1,7 +1,9 @@
 """Which notes may be put before the model unasked."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from .. import clock
 from ..index.note import Lane, Note
@@ -10,9 +12,11 @@ from ..policy.directives import advises_bypass
 from ..policy.wording import asks_status, claims_status
 from ..search import semantic
 from ..search.finding import Found, gather, newer_first
+from ..search.lexical import ByWords
 from ..settings import Settings
 
 RECALLED_NOTES = 3
+_VERSION = re.compile(r"(?<![\d.])\d{1,4}\.\d{1,4}\.\d{1,4}(?!\.?\d)")
 _WINDOW = 12
 _BRIEF_NOTES, _BRIEF_MATCHES = 80, 15
 _FIRST_SCAN_SECONDS = 1.5  # for a small store on a busy machine; nothing waits for a large one
@@ -33,7 +37,27 @@ def recall(indexes: list[Index], settings: Settings, prompt: str, seen: Collecti
             distinct.setdefault(hit.note.text_hash, hit)
     best = sorted(distinct.values(), key=lambda hit: not hit.note.is_vouched)
     best = newer_first(best, lambda note: _decayed(note, settings.verify_half_life_days))
-    return [hit for hit in best if hit.note.text_hash not in seen][:RECALLED_NOTES]
+    shown: dict[str, Found] = {}
+    for hit in [hit for hit in best if hit.note.text_hash not in seen][:RECALLED_NOTES]:
+        newer = [each for each in _later_versions(indexes, hit) if may_show(each.note, each.passage)][:1]
+        hit.is_outdated = bool(newer)
+        shown |= {each.note.text_hash: each for each in (*newer, hit) if each.note.text_hash not in seen}
+    return list(shown.values())[:RECALLED_NOTES]
+
+
+def _later_versions(indexes: list[Index], hit: Found) -> Iterator[Found]:
+    """Newer notes that name a version in this one and also a later one: "8.2.1 is out; now 8.2.2"."""
+    for version in (versions := _VERSION.findall(hit.passage))[:2]:
+        rank = partial(lambda text, db: ByWords(db.postings).search(text, [Lane.RECALL], 5), version)
+        for other in gather(indexes, rank, patience=0):
+            named = _VERSION.findall(other.passage)
+            is_later = any(_numbers(each) > _numbers(version) for each in named if each not in versions)
+            if is_later and version in named and other.note.at > hit.note.at:
+                yield other
+
+
+def _numbers(version: str) -> list[int]:
+    return list(map(int, version.split(".")))
 
 
 def pinned(indexes: list[Index]) -> list[Note]:

@@ -1,5 +1,6 @@
 """Finding notes in one or several stores, best first."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from .lexical import ByWords, Hit
 from .vocabulary import generic_terms
 
 _AUTOMATIC_WEIGHT = 0.95
+_FORBIDS = re.compile("不[要能许准]|别|禁止")
 _RIVALS = 5  # how many of the best hits are compared for being versions of one fact
 
 
@@ -24,6 +26,7 @@ class Found:
     score: float
     start: int
     end: int
+    is_outdated: bool = False  # a newer note on its subject says otherwise
 
     @property
     def passage(self) -> str:
@@ -101,6 +104,8 @@ def restates(new_rule: str, old_rule: str) -> bool:
     """Whether a rule is a new version of another: nearly the same words, or it rejects their subject."""
     new, old = without_lasting_words(new_rule), without_lasting_words(old_rule)
     new_words, old_words = set(tokens(new).split()), set(tokens(old).split())
+    if ("not" in new_words and "not" in old_words) or (_FORBIDS.search(new) and _FORBIDS.search(old)):
+        return False  # two prohibitions can both hold
     if len(new_words & old_words) >= 0.6 * max(len(new_words), len(old_words)):
         return bool(new_words.intersection(terms(old)))
     subject = set(terms(old)) - generic_terms()

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
@@ -58,6 +59,7 @@ def _artifact(layout: Layout, work: Work, kind: str, event: str, event_count: in
     state: dict[str, Any] = {name: [] for name in _LISTS}
     state |= present(objective=safe(work.objective, 400) if work.objective else None)
     state |= {"completed": [*map(safe, work.completed[-20:])], "pending": [*map(safe, work.pending[:20])]}
+    state["decisions"] = [*map(safe, work.decisions)]
     anchors: dict[str, Any] = {"commands": []}
     anchors["files"] = [
         {"path": name, "sha256": digest} for name, digest in work.fingerprints.items() if len(name) <= 512
@@ -107,6 +109,12 @@ def _make_room(writer: Writer) -> bool:
     for name in names[max(room - 1, 0) :]:
         writer.remove_checkpoint(name)
     return room > 0
+
+
+def remove_ours(writer: Writer, is_unwanted: Callable[[Work], bool]) -> None:
+    for work in filter(None, _read_all(writer.layout)[1]):
+        if work.checkpoint and work.checkpoint.is_ours and is_unwanted(work):
+            writer.remove_checkpoint(work.checkpoint.id)
 
 
 def look_up(layout: Layout, cwd: str, checkout: str) -> Lookup:
@@ -161,10 +169,13 @@ def _work(artifact: dict[str, Any]) -> Work:
         session=artifact["session"].get("sessionIdHash", ""),
         saved_at=clock.instant(datetime.fromisoformat(artifact["createdAt"])),
         objective=objective,
+        decisions=state["decisions"],
         completed=state["completed"],
         pending=state["pending"] + state["nextActions"] + state["blockers"],
         files=[kept(item["ref"], 512) for item in artifact["evidence"] if item["kind"] == "file"],
-        narrative=to_json(state | present(objective=objective or None), sort_keys=True),
+        narrative=""
+        if reason.startswith(OUR_REASON)
+        else to_json(state | present(objective=objective or None), sort_keys=True),
         git=RecordedGit.model_validate(git) if git else None,
         fingerprints={file["path"]: file["sha256"] for file in anchors["files"] if "sha256" in file},
         checkpoint=Checkpoint(

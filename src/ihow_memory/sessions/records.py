@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -13,14 +13,16 @@ from pydantic import BaseModel
 from ..store.files import write_text
 from ..store.layout import Layout
 from ..text import sha256
+from .tasks import latest_states
 from .work import Work
 
 Saved = TypeVar("Saved", bound=BaseModel)
-_KEPT_WORK, _KEPT_CONTEXTS = 40, 500
+_KEPT_WORK, _KEPT_OPEN_TASKS, _KEPT_CONTEXTS = 40, 60, 500
 
 
 class _Saves:
     def __init__(self) -> None:
+        self.keeping = threading.Lock()
         self.changing = threading.Condition()
         self.anchoring = 0
 
@@ -30,7 +32,7 @@ _saves: defaultdict[Path, _Saves] = defaultdict(_Saves)
 
 class Shown(BaseModel):
     turn: int
-    text_hash: str
+    text_hash: str  # for a past turn, its key
     ref: str
     why: str
     is_in_view: bool = True  # until a compaction
@@ -42,6 +44,8 @@ class Context(BaseModel):
     owed: list[str] = ["handoff", "brief"]  # the parts of the opening that it has yet to get
     sent: dict[str, int] = {}  # the turn in which each of those went
     handoff: str = ""
+    task: str = ""  # the last one that it was handed
+    task_prompt: str = ""  # the hash of the prompt that asked for that task
     shown: list[Shown] = []
 
     def forget_view(self) -> None:
@@ -51,15 +55,26 @@ class Context(BaseModel):
             shown.is_in_view = False
 
 
-class _Reviewed(BaseModel):
-    digests: dict[str, str]
+class ForPerson(BaseModel):
+    """What one session's user is shown by the chat command."""
+
+    reviewed: dict[str, str] = {}  # the digest of each review that they were last shown, by `#id`
+    noted: list[str] = []  # the notes that were made from their words
 
 
 class Sessions:
-    def __init__(self, layout: Layout, project: Path) -> None:
-        self._folder = layout.state / "sessions" / sha256(os.path.realpath(project))[:16]
-        self._saves = _saves[self._folder]
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._saves = folder, _saves[folder]
+        self.keeping = self._saves.keeping  # held while a turn's text is saved
         self.changing = self._saves.changing  # held to change a record; never across git or a lock wait
+
+    @classmethod
+    def of(cls, layout: Layout, project: Path) -> "Sessions":
+        return cls(layout.state / "sessions" / sha256(os.path.realpath(project))[:16])
+
+    @classmethod
+    def of_every_project(cls, layout: Layout) -> Iterator["Sessions"]:
+        return map(cls, layout.state.glob("sessions/*"))
 
     @contextmanager
     def anchoring(self) -> Iterator[None]:
@@ -72,49 +87,82 @@ class Sessions:
                 self._saves.anchoring -= 1
                 self.changing.notify_all()
 
+    def await_text(self, seconds: float) -> None:
+        if self.keeping.acquire(timeout=seconds):
+            self.keeping.release()
+
     def await_anchors(self, seconds: float) -> bool:
         """Whether every save under way has its anchors by then."""
         with self.changing:
             return self.changing.wait_for(lambda: not self._saves.anchoring, seconds)
 
     def work(self, session: str) -> Work | None:
+        """The session's record of the task that it is on now."""
         return _load(self._folder / f"{session}.work.json", Work)
 
+    def _files(self) -> list[tuple[Path, Work]]:
+        found = ((path, work) for path in self._folder.glob("*.work.json") if (work := _load(path, Work)))
+        return sorted(found, key=lambda file: (file[1].sequence, file[1].saved_at), reverse=True)
+
     def all_work(self) -> list[Work]:
-        """Newest first."""
-        works = filter(None, (_load(path, Work) for path in self._folder.glob("*.work.json")))
-        return sorted(works, key=lambda work: work.saved_at, reverse=True)
+        """The last to be saved comes first, whatever the clock said."""
+        return [work for _, work in self._files()]
 
-    def save_work(self, work: Work) -> None:
-        write_text(self._folder / f"{work.session}.work.json", work.model_dump_json(exclude_defaults=True))
+    def save_work(self, work: Work, *, is_newest: bool = False) -> None:
+        if is_newest:
+            work.sequence = 1 + max((other.sequence for other in self.all_work()), default=0)
+        _save(self._folder / f"{work.session}.work.json", work, durable=True)
 
-    def context(self, session: str) -> Context | None:
-        return _load(self._folder / f"{sha256(session)}.context.json", Context)
+    def set_aside(self, work: Work) -> None:
+        """Keep a session's record of a task that it is leaving for another."""
+        path = self._folder / f"{work.session}-{work.task_id[:12]}.work.json"
+        _save(path, work.model_copy(update={"owner": None}), durable=True)
 
-    def save_context(self, session: str, context: Context) -> None:
-        write_text(self._folder / f"{sha256(session)}.context.json", context.model_dump_json(), durable=False)
+    def context(self, session_id: str) -> Context | None:
+        return _load(self._folder / f"{sha256(session_id)}.context.json", Context)
 
-    def reviewed(self, session: str) -> dict[str, str]:
-        """The digest of each review that a person was last shown in this session, by `#id`."""
-        saved = _load(self._folder / f"{sha256(session)}-review.context.json", _Reviewed)
-        return saved.digests if saved else {}
+    def save_context(self, session_id: str, context: Context) -> None:
+        _save(self._folder / f"{sha256(session_id)}.context.json", context)
 
-    def save_reviewed(self, session: str, digests: dict[str, str]) -> None:
-        text = _Reviewed(digests=digests).model_dump_json()
-        write_text(self._folder / f"{sha256(session)}-review.context.json", text, durable=False)
+    def for_person(self, session_id: str) -> ForPerson:
+        return _load(self._folder / f"{sha256(session_id)}-person.context.json", ForPerson) or ForPerson()
+
+    def save_for_person(self, session_id: str, **changes: object) -> None:
+        changed = self.for_person(session_id).model_copy(update=changes)
+        _save(self._folder / f"{sha256(session_id)}-person.context.json", changed)
+
+    def add_noted(self, session_id: str, refs: list[str]) -> None:
+        self.save_for_person(session_id, noted=[*self.for_person(session_id).noted, *refs])
+
+    def remove(self, session: str) -> None:
+        for path in self._folder.glob(f"{session}*.work.json"):
+            path.unlink(missing_ok=True)
+
+    def rewrite(self, change: Callable[[Work], Work], change_text: Callable[[str], str] = str) -> None:
+        """Change every record, and drop a copy of a handoff that `change_text` would change."""
+        with self.changing:
+            for path, work in self._files():
+                if (changed := change(work)) != work:
+                    _save(path, changed, durable=True)
+        for path in self._folder.glob("*.context.json"):
+            if (context := _load(path, Context)) and change_text(context.handoff) != context.handoff:
+                _save(path, context.model_copy(update={"handoff": ""}))
 
     def prune(self) -> None:
-        works = self.all_work()
-        newest_real = next((work for work in works if work.is_substantial), None)
-        for work in works[_KEPT_WORK:]:
-            if work is not newest_real:
-                (self._folder / f"{work.session}.work.json").unlink(missing_ok=True)
+        """Keep the newest records, and the last state of the open tasks however old."""
+        files = self._files()
+        states = latest_states([work for _, work in files], []) if len(files) > _KEPT_WORK else []
+        wanted = [work for work in states if work.is_open][:_KEPT_OPEN_TASKS]
+        wanted += [work for work in states if work.has_work][:1]
+        for path, work in files[_KEPT_WORK:]:
+            if (work.session, work.sequence) not in {(each.session, each.sequence) for each in wanted}:
+                path.unlink(missing_ok=True)
         for path in sorted(self._folder.glob("*.context.json"), key=os.path.getmtime)[:-_KEPT_CONTEXTS]:
             path.unlink(missing_ok=True)
 
 
-def work_of_every_project(layout: Layout) -> Iterator[Work]:
-    return filter(None, (_load(path, Work) for path in layout.state.glob("sessions/*/*.work.json")))
+def _save(path: Path, record: BaseModel, *, durable: bool = False) -> None:
+    write_text(path, record.model_dump_json(exclude_defaults=True), durable=durable)
 
 
 def _load(path: Path, model: type[Saved]) -> Saved | None:

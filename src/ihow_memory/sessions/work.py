@@ -1,4 +1,4 @@
-"""Where one session's work stood when it was saved, whichever program saved it."""
+"""Where one session's work on a task stood when it was saved, whichever program saved it."""
 
 from typing import Any
 
@@ -6,13 +6,14 @@ from pydantic import BaseModel
 
 from .. import clock
 from ..policy.secrets import redact
-from ..text import clip, one_line, printable, well_formed
+from ..text import clip, one_line, printable, sha256, well_formed
 from .recorded_git import RecordedGit
 
 NARRATIVE_CHARS = 1600
 OUR_REASON = "dsh_ihow_memory_"  # starts our reason codes, since another plugin may write under the same host
-_STALE_SECONDS = 24 * 3600
-_REAL_TURNS, _REAL_TOOL_CALLS, _REAL_TYPED_BYTES = 3, 5, 400
+_STALE_SECONDS, _RECENT_SECONDS = 24 * 3600, 21 * 24 * 3600
+_WORKING_TOOL_CALLS = 5  # fewer are a look round, to answer a question
+CRASH_TITLE = "Session cut short"  # of the journal entries that our own crash sweep writes
 
 
 class Checkpoint(BaseModel):
@@ -36,10 +37,13 @@ class Work(BaseModel):
     source: str
     session: str  # the id's hash, unless a transcript names it
     saved_at: str
+    task: str = ""  # shared by the sessions that worked on it; checkpoints and transcripts have none
+    sequence: int = 0  # orders a project's records even if the clock was wrong
     cwd: str = ""
     checkout: str = ""  # empty if unknown
     objective: str = ""
     latest_request: str = ""
+    decisions: list[str] = []  # in the user's words
     completed: list[str] = []
     pending: list[str] = []
     files: list[str] = []
@@ -49,9 +53,9 @@ class Work(BaseModel):
     git: RecordedGit | None = None
     fingerprints: dict[str, str] = {}
     checkpoint: Checkpoint | None = None  # the file that this was read from
-    turns: int = 0
     tool_calls: int = 0
-    typed_bytes: int = 0
+    is_left_open: bool = False  # it was cut short or paused, or the agent said that more is to be done
+    is_closed: bool = False  # a person said that it is finished
     owner: tuple[int, float] | None = None  # pid and start time of the Core, while the session is open
 
     @property
@@ -59,21 +63,35 @@ class Work(BaseModel):
         return clock.age_seconds(self.saved_at) > _STALE_SECONDS
 
     @property
-    def is_substantial(self) -> bool:
-        """A passing question must not bury the handoff of real work, however long its answer."""
-        return bool(
-            self.files
-            or self.completed
-            or self.pending
-            or self.turns >= _REAL_TURNS
-            or self.tool_calls >= (_REAL_TOOL_CALLS if self.outcome == "completed" else 1)
-            or self.typed_bytes >= _REAL_TYPED_BYTES
+    def is_recent(self) -> bool:
+        return clock.age_seconds(self.saved_at) < _RECENT_SECONDS
+
+    @property
+    def task_id(self) -> str:
+        return self.task or sha256(self.session + self.objective)[:32]
+
+    @property
+    def has_work(self) -> bool:
+        """Chat is not work, however long."""
+        is_foreign = self.checkpoint and not self.checkpoint.is_ours
+        is_busy = self.tool_calls >= (_WORKING_TOOL_CALLS if self.outcome == "completed" else 1)
+        return bool(self.files or self.completed or self.pending or is_busy or is_foreign)
+
+    @property
+    def is_open(self) -> bool:
+        # Another program's checkpoint does not say how its last turn ended, so it counts as cut short.
+        is_ours = self.checkpoint and self.checkpoint.is_ours
+        is_cut_short = not (self.completed or self.outcome == "completed" or is_ours)
+        return (
+            self.has_work and not self.is_closed and bool(self.pending or self.is_left_open or is_cut_short)
         )
 
     def parts(self) -> dict[str, str]:
+        decisions = " ".join(self.decisions)
         parts = {
             "Objective": self.objective,
-            "Latest request": self.latest_request,
+            "Latest request": "" if self.latest_request in decisions else self.latest_request,
+            "Decisions": decisions,
             "Done": "; ".join(self.completed),
             "Pending": "; ".join(self.pending),
             "Files": ", ".join(self.files),

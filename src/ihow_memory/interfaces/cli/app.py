@@ -26,7 +26,7 @@ Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=10**6, help="At 
 Ref = Annotated[str, typer.Argument(help="The note's id or path.")]
 
 COMMANDS: dict[str, tuple[Callable[..., None], bool]] = {}  # each one's function, and whether it is hidden
-_MODULES = ("finding", "notes", "review", "services", "upkeep")  # the quickest to import first
+_MODULES = ("finding", "notes", "review", "history", "services", "upkeep")  # the quickest to import first
 
 
 def application(only: str | None = None) -> typer.Typer:

@@ -67,11 +67,21 @@ def switch_semantic(
 @command("contract", None, hidden=True)
 def contract(_: Memory) -> None:
     """Print the tools, host calls, settings and commands as JSON."""
-    from ..hosts.dsh import HOST_CALLS
-    from ..mcp.tools import TOOLS
+    from ..hosts.dsh import DSH, HOST_CALLS
+    from ..mcp.tools import INSTRUCTIONS, TOOLS
 
     application()  # loads every command
     commands = {name: run.__doc__ for name, (run, hidden) in COMMANDS.items() if not hidden}
     settings = [{"field": name, "flag": at.flag, "variables": at.variables} for name, at in LOCATIONS.items()]
     described = {"core": __version__, "tools": definitions(TOOLS), "hostCalls": definitions(HOST_CALLS)}
-    print(json.dumps(described | {"settings": settings, "commands": commands}, indent=2))
+    print(
+        json.dumps(
+            described
+            | {
+                "instructions": INSTRUCTIONS.format(tool=DSH.tool_prefix),
+                "settings": settings,
+                "commands": commands,
+            },
+            indent=2,
+        )
+    )

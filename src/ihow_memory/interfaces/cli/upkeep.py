@@ -52,9 +52,14 @@ def check(memory: Memory) -> list[checks.Check]:
 
 def _show_handoffs(found: handoffs.Continuation) -> None:
     for each in found.handoffs:
-        say(f"{each.verdict.state}: {redact(each.verdict.reason)}")
-        say(f"{each.work.tool}, {each.work.saved_at}, unverified:")
-        say("".join(f"  {line}\n" for line in each.work.told().split("\n")))
+        work = each.work
+        state = "Transcript" if not work.parts() else "Open" if work.is_open else "Finished"
+        say(f"{state} ({work.tool}, {work.saved_at[:16]}Z, unverified)")
+        say(f"  {each.verdict.state}: {redact(each.verdict.reason)}")
+        lines = [f"{name}: {text}" for name, text in work.parts().items()] or work.told().split("\n")
+        say("".join(f"  {line}\n" for line in lines))
+    for work in found.more_tasks:
+        say(f"Open ({work.tool}, {work.saved_at[:16]}Z): {work.objective}")
     if not found.handoffs:
         say("There is no saved work to pick up.", error=True)
 
@@ -62,10 +67,15 @@ def _show_handoffs(found: handoffs.Continuation) -> None:
 @command("continue", _show_handoffs, wire.continuation)
 def continue_work(
     memory: Memory,
-    hint: Annotated[str, typer.Argument(help="Words from another project's path or work.")] = "",
+    hint: Annotated[str, typer.Argument(help="Words from a task, or from another project's path.")] = "",
     limit: Limit = 5,
+    close: Annotated[
+        str, typer.Option(metavar="WORDS", help="First mark the task with these words as finished.")
+    ] = "",
 ) -> handoffs.Continuation:
-    """Show earlier work to pick up, checked against git."""
+    """Show the open tasks and other earlier work, checked against git."""
+    if close:
+        say(f"Closed: {handoffs.close_task(memory, close).objective}", error=True)
     return handoffs.continue_work(memory, project_hint=hint, limit=limit)
 
 

@@ -4,22 +4,25 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ... import COMMAND
-from ...api import forgetting, notes, review, saving, status
+from ...api import forgetting, handoffs, history, notes, past, review, saving, status
 from ...api.handoffs import sessions_of
 from ...api.memory import Memory
 from ...api.results import Outcome, Summary, summary_of
 from ...errors import Refusal
 from ...recall.composing import quoted
 from ...sessions.records import Context
+from ...text import sha256
 from ..review_text import review_lines
 
 _REVIEWED_CHARS = 1500
-_USAGE = """/memory: what was recalled in this session, and why
+_USAGE = """/memory: what was recalled in this session and why, and what was noted
 /memory status
 /memory search WORDS
 /memory save TEXT
 /memory forget|remember #ID or WORDS
 /memory pin|unpin #ID
+/memory done WORDS: close the open task with these words
+/memory private: take this session off the record
 /memory review: what waits for you; then /memory release #ID or /memory forget #ID"""
 
 
@@ -45,12 +48,19 @@ def _recalled(memory: Memory, _: str) -> str:
         lines.append(f"Turn {turn}: the brief, a list of the notes that the model can look up.")
     for shown in context.shown[-30:]:
         try:
-            text = _line(summary_of(memory, memory.notes(shown.ref)[0]))
+            is_turn = shown.ref.startswith("history/")
+            found = None if is_turn else _line(summary_of(memory, memory.notes(shown.ref)[0]))
+            text = found or f"{shown.ref} (a past turn) {quoted(past.read(memory, shown.ref).snippet)}"
         except Refusal:
             text = f"{quoted(shown.ref)} (since removed)"
         lines.append(f"Turn {shown.turn}: {text}\n  why: {quoted(shown.why)}")
     if not context.shown:
         lines.append("No note has been recalled in this session.")
+    for ref in sessions_of(memory).for_person(memory.caller.session).noted:
+        for note in (note for note in memory.lookup(ref) if not note.forgotten):
+            lines.append(
+                f"Noted from your words: {_line(summary_of(memory, note))}\n  undo: /memory forget {note.tag}"
+            )
     return "\n".join([*lines, "More: /memory help"])
 
 
@@ -71,19 +81,28 @@ def _review(memory: Memory, _: str) -> str:
         if len(text) > _REVIEWED_CHARS:  # nobody should approve what they were not shown
             text = f"{text[:_REVIEWED_CHARS]}… CUT SHORT. To read it all, run: {COMMAND} review"
         shown.append(f"{each.note.id} ({each.note.date}, {each.note.waiting}) {text}")
-    sessions_of(memory).save_reviewed(memory.caller.session, {each.note.id: each.digest for each in waiting})
+    digests = {each.note.id: each.digest for each in waiting}
+    sessions_of(memory).save_for_person(memory.caller.session, reviewed=digests)
     closing = "/memory release #ID approves one; /memory forget #ID rejects it."
     return "\n".join([*shown, f"{notes.count(memory, 'review')} waiting. {closing}"])
 
 
 def _seen(memory: Memory, ref: str) -> str:
     """The digest of what `/memory review` showed of this note in this chat, if it showed it."""
-    return sessions_of(memory).reviewed(memory.caller.session).get(memory.notes(ref)[0].tag, "")
+    return sessions_of(memory).for_person(memory.caller.session).reviewed.get(memory.notes(ref)[0].tag, "")
 
 
 def _save(memory: Memory, text: str) -> str:
     tag = saving.save(memory, text).tag
     return f"Saved as {tag}. To open every session with it: /memory pin {tag}"
+
+
+def _private(memory: Memory, _: str) -> str:
+    history.take_off_the_record(memory, [sha256(memory.caller.session)])
+    return (
+        "This session is off the record: its turns and saved work are deleted, and no more are kept.\n"
+        "Notes already saved stay, and the agent can still save one. DSH keeps its own log."
+    )
 
 
 def _report(result: Outcome) -> str:
@@ -105,6 +124,8 @@ _ACTIONS: dict[str, tuple[Callable[[Memory, str], str | Outcome], bool]] = {
     "status": (_status, False),
     "review": (_review, False),
     "search": (_search, True),
+    "private": (_private, False),
+    "done": (lambda memory, words: f"Closed: {quoted(handoffs.close_task(memory, words).objective)}", True),
     "save": (_save, True),
     "forget": (lambda memory, needle: forgetting.forget(memory, needle, yes=True), True),
     "remember": (forgetting.remember, True),

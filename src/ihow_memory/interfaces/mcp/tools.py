@@ -1,9 +1,15 @@
 """The tools that a model sees."""
 
-from ...api import digests, forgetting, handoffs, journal, notes, probe, promotion, saving, status
+from ...api import digests, forgetting, handoffs, journal, past, probe, promotion, saving, status
 from .. import wire
 from ..calls import Call
 
+# For the host's system prompt. It never changes within a session, so it holds no memory.
+INSTRUCTIONS = (
+    "You have memory across sessions. What bears on a prompt arrives in <recalled-memory>; never save it."
+    " Use {tool}search before asking the user about, or working out again, a past decision, error or fix."
+    " Use {tool}write_candidate when you find a cause, a fix or a lasting fact. Each turn is kept for you."
+)
 TOOLS = {
     "memory.write_candidate": Call(
         saving.save,
@@ -15,12 +21,12 @@ TOOLS = {
         required=("text",),
     ),
     "memory.search": Call(
-        notes.search,
+        past.search,
         wire.found,
-        "Search saved memory before asking the user or re-deriving a past decision, convention or fix.",
+        "Search notes, then past turns. since, until: a date, or 7d.",
         most=25,
     ),
-    "memory.read": Call(notes.read, wire.file_text, "Read a note by path or #id."),
+    "memory.read": Call(past.read, wire.file_text, "Read a note or turn by path or #id."),
     "memory.forget": Call(
         forgetting.forget,
         wire.outcome,
@@ -37,7 +43,7 @@ TOOLS = {
     "memory.continue": Call(
         handoffs.continue_work,
         wire.continuation,
-        "Find earlier work to resume, also from Claude Code or Codex, checked against git.",
+        "List open tasks, also from Claude Code or Codex, checked against git.",
         most=20,
     ),
     "memory.context_probe": Call(

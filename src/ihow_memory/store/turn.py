@@ -26,6 +26,7 @@ class Turn(BaseModel, alias_generator=to_camel, populate_by_name=True):
     failures: list[Failure] = []  # commands that ended with an error
     tool_calls: int = 0
     outcome: str = "interrupted"
+    is_from_person: bool = False  # the host knows that a person typed the prompt, and no program sent it
     at: str = ""
     branch: str = ""
     commit: str = ""

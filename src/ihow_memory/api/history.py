@@ -1,0 +1,158 @@
+"""Keeping a project's turns, bringing in earlier ones, and taking them off the record."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from ..errors import Refusal
+from ..index.turns import TurnIndex
+from ..model import Progress
+from ..policy.secrets import redact
+from ..recall.composing import without_injections
+from ..sessions import checkpoints, transcripts
+from ..sessions.work import kept
+from ..store.files import write_text
+from ..store.history import History, KeptTurn
+from ..store.turn import Failure, Todo, Turn
+from ..store.writer import writing
+from ..text import printable, sha256, well_formed
+from .handoffs import sessions_of
+from .memory import Memory
+from .withheld import remove_crash_entries, withheld
+
+KEPT_TURNS = 200_000  # for each project: 400 days at 500 turns a day
+_TEXT_CHARS, _OUTPUT_CHARS, _FAILURES, _FILES, _TODOS = 4000, 1200, 5, 40, 30
+
+
+@dataclass
+class HistoryImport:
+    preview: bool
+    sessions: dict[str, int] = field(default_factory=dict)  # with something new, for each tool
+    turns: int = 0
+    oldest: str | None = None
+    unreadable: list[str] = field(default_factory=list)  # each such file, and why
+
+
+def history_of(memory: Memory) -> History:
+    return History.of(memory.layout, memory.checkout.main)
+
+
+def turn_index(memory: Memory) -> TurnIndex | None:
+    """The index of the project's history. None if there is none, or it is off and the caller is no person."""
+    history = history_of(memory)
+    is_open = os.path.isdir(history.folder) and (memory.caller.is_person or is_on(memory))
+    return memory.stores.turn_index(history) if is_open else None
+
+
+def is_on(memory: Memory) -> bool:
+    """Whether turns are kept, and shown to the model."""
+    return memory.settings.history and not os.path.exists(memory.layout.state_root / "history-off")
+
+
+def switch(memory: Memory, *, on: bool) -> None:
+    """Turn history on or off for every project. What it already holds stays."""
+    if on:
+        (memory.layout.state_root / "history-off").unlink(missing_ok=True)
+    else:
+        write_text(memory.layout.state_root / "history-off", "")
+
+
+def fit_to_keep(turn: Turn, tool: str, root: Path, cwd: Path) -> KeptTurn:
+    """A turn redacted and cut to size, with its files named from the checkout's root."""
+
+    def relative(name: str) -> str:
+        path = Path(os.path.normpath(cwd / name))
+        return next(
+            (path.relative_to(top) for top in (root, cwd) if path.is_relative_to(top)), path
+        ).as_posix()
+
+    failures = [
+        Failure(command=kept(f.command, 300), output=_ends(f.output, 0, _OUTPUT_CHARS))
+        for f in turn.failures[-_FAILURES:]
+    ]
+    todos = turn.todos and [
+        Todo(content=kept(t.content, 200), status=kept(t.status, 20)) for t in turn.todos[:_TODOS]
+    ]
+    prompt = _ends(turn.prompt, _TEXT_CHARS * 3 // 4, _TEXT_CHARS // 4)
+    return KeptTurn(
+        key=sha256(f"{turn.at}{prompt}")[:16],  # the same in a fork's copy of the turn
+        tool=tool,
+        prompt=prompt,
+        answer=_ends(turn.answer, _TEXT_CHARS * 3 // 4, _TEXT_CHARS // 4),
+        todos=todos,
+        files=[kept(relative(name), 200) for name in list(dict.fromkeys(turn.files))[-_FILES:]],
+        failures=[failure for failure in failures if failure.output],
+        tool_calls=turn.tool_calls,
+        outcome=kept(turn.outcome, 30),
+        at=turn.at,
+        branch=kept(turn.branch, 100),
+        commit=kept(turn.commit, 40),
+    )
+
+
+def _ends(text: str, head: int, tail: int) -> str:
+    """A text's start and end. It is redacted before it is cut, since half a secret is not recognised."""
+    margin = 8000
+    if len(text := without_injections(text)) > head + tail + 2 * margin:
+        text = f"{text[: head + margin]}\n{text[-tail - margin :]}"
+    text = redact(printable(well_formed(text))).strip()
+    return text if len(text) <= head + tail else f"{text[:head]}\n…\n{text[-tail:]}".lstrip()
+
+
+def prune(memory: Memory) -> None:
+    """Delete the oldest sessions once the project has more turns than are kept."""
+    if index := turn_index(memory):
+        old = index.query(lambda turns: turns.sessions_past(KEPT_TURNS))
+        for session in old:
+            index.history.file(session).unlink(missing_ok=True)
+        index.take_in(old)
+
+
+def take_off_the_record(memory: Memory, sessions: list[str]) -> None:
+    """Delete these sessions' turns, saved work and checkpoints, and keep nothing more of them."""
+    history, records, layout = history_of(memory), sessions_of(memory), memory.layout
+    with records.keeping, records.changing:
+        for session in sessions:
+            history.make_private(session)
+            records.remove(session)
+    memory.stores.turn_index(history).take_in(sessions, erases=True)
+    if layout.checkpoints.is_dir():
+        with writing(layout) as writer:
+            checkpoints.remove_ours(writer, lambda work: work.session in sessions)
+    if index := memory.stores.existing_index(layout):
+        written = {entry.entry_at for entry in index.crash_entries() if entry.session in sessions}
+        remove_crash_entries(memory, layout, lambda entry: entry.at in written)
+
+
+def import_history(memory: Memory, *, preview: bool, progress: Progress) -> HistoryImport:
+    """Add this project's DSH, Claude Code and Codex sessions, less the turns that are already here."""
+    if not is_on(memory):
+        raise Refusal("history_is_off", "turn it on first, with `history on`, and leave IHOW_HISTORY unset.")
+    history, report, files = history_of(memory), HistoryImport(preview), transcripts.session_files()
+    index, purged = turn_index(memory), withheld(memory, purged_only=True)
+    known = {place.key for place in index.query(lambda turns: turns.newest(-1))} if index else set()
+    is_ours = cache(lambda cwd: os.path.isabs(cwd) and memory.is_same_project(cwd))
+    for done, file in enumerate(
+        reversed(files), 1
+    ):  # oldest first, so that a fork's copies are the ones skipped
+        progress(done, len(files))
+        try:
+            transcript = transcripts.read(file, is_ours)
+        except Refusal as refusal:
+            report.unreadable.append(redact(str(refusal)))
+            continue
+        if not transcript or history.is_private(session := sha256(transcript.session)):
+            continue
+        cwd = Path(transcript.cwd)
+        last = max((turn.at for turn, _, _ in history.turns(session)), default="")  # kept live, or imported
+        root, later = memory.at(cwd).checkout.root, (turn for turn in transcript.turns if turn.at > last)
+        turns = [fit_to_keep(turn, transcript.tool, root, cwd) for turn in later]
+        if turns := [purged.turn(turn) for turn in turns if turn.key not in known]:
+            known.update(turn.key for turn in turns)
+            report.sessions[transcript.tool] = report.sessions.get(transcript.tool, 0) + 1
+            report.turns, report.oldest = report.turns + len(turns), min(report.oldest or "9", turns[0].at)
+            if not preview:
+                history.add(session, turns, durable=False)  # the transcript is still there to import again
+                memory.stores.turn_index(history).take_in([session])
+    return report

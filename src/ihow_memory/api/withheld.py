@@ -1,0 +1,75 @@
+"""What a project must not be told again, and erasing a purged note from what sessions left behind."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+
+from ..index.note import Note
+from ..index.queries import Index
+from ..recall.withholding import Sentences, Withheld, trace_of
+from ..sessions import checkpoints
+from ..sessions.records import Sessions
+from ..sessions.work import CRASH_TITLE
+from ..store import events
+from ..store.files import append_lines
+from ..store.history import History
+from ..store.layout import Layout
+from ..store.writer import writing
+from .memory import USER_SPACE, Memory
+
+_PURGED = "purged.txt"  # in the state folder: a line for each purged note, from which it cannot be read back
+
+
+def withheld(memory: Memory, *, purged_only: bool = False) -> Withheld:
+    """A filter for the forgotten, flagged and purged notes of every store that the project sees."""
+    if purged_only:
+        return Withheld(
+            (Sentences(traces=_purged(i.layout).splitlines()) for i in memory.indexes), dangers=False
+        )
+    return Withheld(
+        _sentences(index, index.withheld_version(), _purged(index.layout)) for index in memory.indexes
+    )
+
+
+def _purged(layout: Layout) -> str:
+    with suppress(OSError):
+        return (layout.state / _PURGED).read_text("ascii", "replace")
+    return ""
+
+
+@lru_cache(32)
+def _sentences(index: Index, _version: object, purged: str) -> Sentences:
+    bodies, traces = index.withheld()
+    return Sentences(bodies, [*traces, *purged.splitlines()])
+
+
+def erase_copies(memory: Memory, notes: list[Note]) -> None:
+    """Take these notes' words out of history, saved work, our checkpoints and crash entries."""
+    layout = notes[0].layout
+    traces = [trace for note in notes for trace in memory.index(layout).links(note.key, events.HEARD)]
+    traces += (trace_of(note.body) for note in notes)
+    # Other agents' transcripts are not ours to change, so their copies must still be recognised later.
+    append_lines(layout.state / _PURGED, "".join(f"{trace}\n" for trace in traces))
+    eraser = Withheld([Sentences(traces=traces)], dangers=False)
+    for each in memory.every_layout() if layout.space == USER_SPACE else {layout, memory.layout}:
+        for history in map(History, each.state.glob("history/*")):
+            if changed := [name for name in history.sessions() if history.rewrite(name, eraser.turn)]:
+                memory.stores.turn_index(history).take_in(changed, erases=True)
+        for sessions in Sessions.of_every_project(each):
+            sessions.rewrite(eraser.work, eraser.text)
+        if each.checkpoints.is_dir():
+            with writing(each) as writer:
+                checkpoints.remove_ours(writer, lambda work: eraser.work(work) != work)
+        remove_crash_entries(
+            memory, each, lambda entry: entry not in notes and eraser.text(entry.body) != entry.body
+        )
+
+
+def remove_crash_entries(memory: Memory, layout: Layout, is_unwanted: Callable[[Note], bool]) -> None:
+    """Erase some of the journal entries that our crash sweep wrote."""
+    index = memory.stores.existing_index(layout)
+    if index and (entries := list(filter(is_unwanted, index.journal_titled(CRASH_TITLE)))):
+        with writing(layout) as writer:
+            for entry in entries:
+                writer.erase(entry.path, {entry.key}, memory.caller.actor, is_part=True)
+        index.rebuild()

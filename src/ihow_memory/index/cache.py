@@ -1,0 +1,56 @@
+"""A SQLite file that is thrown away and made again whenever it cannot be trusted."""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import Refusal
+from .database import Database, discard
+
+T = TypeVar("T")
+
+
+class Cache:
+    def __init__(self, file: Path, schema: str) -> None:
+        self.file, self._schema = file, schema
+        self.in_memory_because: str | None = None
+        self._db: Database | None = None
+        self._mutex, self._scanning = threading.RLock(), threading.RLock()
+        self._scanned = threading.Event()  # every file has been compared with this database
+
+    def _close(self) -> None:
+        if self._db:
+            self._db.sql.close()
+        self._db = None
+        self._scanned.clear()
+
+    def _scanning_elsewhere(self) -> bool:
+        if is_free := self._scanning.acquire(blocking=False):
+            self._scanning.release()
+        return not is_free
+
+    def _recovering(self, work: Callable[[Database], T]) -> T:
+        """A broken index is thrown away. If the next one breaks too, as on a full disk, keep it in memory."""
+        for attempt in range(4):
+            db = None
+            try:
+                with self._mutex:
+                    if self._db and self._db.was_replaced():
+                        self._close()
+                    db = self._db = self._db or Database(
+                        None if self.in_memory_because else self.file, self._schema
+                    )
+                return work(db)
+            except (sqlite3.Error, OSError) as error:
+                failure = error
+                with self._mutex, suppress(OSError):
+                    if db is None or db is self._db:  # else another thread has already recovered
+                        self._close()
+                        if attempt:
+                            self.in_memory_because = str(error)
+                        elif getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                            discard(self.file)
+        raise Refusal("index_unavailable", f"{failure}. The notes are safe; try again.")

@@ -1,0 +1,170 @@
+"""The index of a project's history. It holds each turn's words and place; the text stays in the files."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from ..store.history import History, KeptTurn
+from ..text import to_json
+from .cache import Cache
+from .database import LISTED, Database
+from .postings import Postings
+
+T = TypeVar("T")
+_SCHEMA = """
+CREATE TABLE sessions(session TEXT PRIMARY KEY, inode TEXT, size INTEGER, read_to INTEGER) WITHOUT ROWID;
+CREATE TABLE turns(id INTEGER PRIMARY KEY, key TEXT, session TEXT, number INTEGER, start INTEGER);
+CREATE INDEX turns_by_key ON turns(key);
+CREATE INDEX turns_by_session ON turns(session, number)
+"""
+_BATCH = 20  # sessions in a transaction; queries get their turn between batches
+# A turn's id is its time, so that a span of dates is a range of ids. Turns of one second take the next ids.
+_EPOCH, _IDS_A_SECOND, _LAST_SECOND = 1_400_000_000, 64, 2**32
+
+
+class Place(NamedTuple):
+    """Where a turn is."""
+
+    id: int
+    key: str
+    session: str
+    number: int  # within its session
+    start: int  # of its line in the session's file
+
+
+class Turns:
+    """The queries, on one state of the index and within one span of time."""
+
+    def __init__(self, db: Database, since: str = "", until: str = "") -> None:
+        self._db = db
+        self._span = _id_at(since) if since else 0, _id_at(until or "9999-01-01T00:00Z") + _IDS_A_SECOND - 1
+
+    @property
+    def postings(self) -> Postings:
+        return self._db.postings.within(*self._span)
+
+    def _places(self, where: str, *values: object) -> list[Place]:
+        select = f"SELECT * FROM turns WHERE +id BETWEEN ? AND ? AND {where}"
+        return list(map(Place._make, self._db.sql.execute(select, (*self._span, *values))))
+
+    def with_ids(self, ids: list[int]) -> list[Place]:
+        return self._places(f"id IN {LISTED}", to_json(ids))
+
+    def with_key(self, start: str) -> list[Place]:
+        return self._places("key >= ? AND key < ?", start, f"{start}~")
+
+    def newest(self, limit: int) -> list[Place]:
+        return self._places("id BETWEEN ?1 AND ?2 ORDER BY id DESC LIMIT ?3", limit)
+
+    def count(self) -> int:
+        return int(self._db.sql.execute("SELECT count(*) FROM turns").fetchone()[0])
+
+    def sessions_past(self, kept: int) -> list[str]:
+        """The sessions that have no turn among the newest `kept`."""
+        oldest = "SELECT id FROM turns ORDER BY id DESC LIMIT 1 OFFSET ?"
+        select = f"SELECT session FROM turns GROUP BY session HAVING max(id) <= ({oldest})"
+        return (
+            [session for (session,) in self._db.sql.execute(select, (kept,))] if self.count() > kept else []
+        )
+
+
+class TurnIndex(Cache):
+    """Whoever adds to a session's file also calls `take_in`, so each process needs to scan only once."""
+
+    def __init__(self, history: History) -> None:
+        super().__init__(history.folder / "turns.sqlite", _SCHEMA)
+        self.history = history
+
+    def query(
+        self, ask: Callable[[Turns], T], since: str = "", until: str = "", patience: float | None = None
+    ) -> T:
+        """With `patience`, wait at most that many seconds for the scan, then answer from what is indexed."""
+
+        def answer(db: Database) -> T:
+            if patience is None:
+                self._scan(db)
+            elif not self._scanned.is_set():
+                if not self._scanning_elsewhere():
+                    threading.Thread(target=self._recovering, args=(self._scan,), daemon=True).start()
+                self._scanned.wait(patience)
+            with self._mutex, db.transaction("DEFERRED"):
+                return ask(Turns(db, since, until))
+
+        return self._recovering(answer)
+
+    def take_in(self, sessions: Iterable[str], *, erases: bool = False) -> None:
+        """Index what changed in these sessions. With `erases`, leave no trace of what was removed."""
+        names = list(sessions)
+
+        def work(db: Database) -> None:
+            self._sync(db, names)
+            if erases:
+                with self._mutex:
+                    db.erase_deleted()
+
+        self._recovering(work)
+
+    def _scan(self, db: Database) -> None:
+        with self._scanning:
+            if self._scanned.is_set():
+                return
+            with self._mutex:
+                known = {
+                    row[0]: row[1:] for row in db.sql.execute("SELECT session, inode, size FROM sessions")
+                }
+            files = sorted(self.history.sessions().items(), key=lambda file: -file[1].st_mtime)
+            stale = [
+                name for name, file in files if known.pop(name, None) != (str(file.st_ino), file.st_size)
+            ]
+            self._sync(db, [*known, *stale])  # what is gone, then the newest
+            self._scanned.set()
+
+    def _sync(self, db: Database, sessions: list[str]) -> None:
+        pending = iter(sessions)
+        while batch := list(islice(pending, _BATCH)):
+            with self._mutex, db.transaction():
+                db.postings.add([turn for session in batch for turn in self._read(db, session)])
+
+    def _read(self, db: Database, session: str) -> list[tuple[int, int, str, str]]:
+        """Bring one session's rows up to date, and return the turns whose words are still to be listed."""
+        sql, file = db.sql, None
+        with suppress(FileNotFoundError):
+            file = os.stat(self.history.file(session))
+        known = sql.execute("SELECT inode, read_to FROM sessions WHERE session = ?", (session,)).fetchone()
+        read_to = (
+            known[1] if known and file and known[0] == str(file.st_ino) and known[1] <= file.st_size else 0
+        )
+        ids = [row[0] for row in sql.execute("SELECT id FROM turns WHERE session = ?", (session,))]
+        if not read_to:  # new, rewritten or deleted
+            while ids:
+                db.postings.remove(ids.pop())
+            sql.execute("DELETE FROM turns WHERE session = ?", (session,))
+            sql.execute("DELETE FROM sessions WHERE session = ?", (session,))
+        added = []
+        for number, (turn, start, end) in enumerate(self.history.turns(session, read_to), len(ids)):
+            turn_id, read_to = _id_at(turn.at), end
+            while not sql.execute(_INSERT, (turn_id, turn.key, session, number, start)).rowcount:
+                turn_id += 1
+            added.append((turn_id, 0, searchable_text(turn), " ".join(turn.files)))
+        if file:
+            row = (session, str(file.st_ino), file.st_size, read_to)
+            sql.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", row)
+        return added
+
+
+_INSERT = "INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)"
+
+
+def searchable_text(turn: KeptTurn) -> str:
+    failures = (f"{failure.command}\n{failure.output}" for failure in turn.failures)
+    return "\n".join([turn.prompt, turn.answer, *failures, *(todo.content for todo in turn.todos or ())])
+
+
+def _id_at(at: str) -> int:
+    with suppress(ValueError, OverflowError):
+        return min(max(int(datetime.fromisoformat(at).timestamp()) - _EPOCH, 0), _LAST_SECOND) * _IDS_A_SECOND
+    return 0

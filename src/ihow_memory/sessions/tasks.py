@@ -1,0 +1,118 @@
+"""Tasks: which ones a project has, which one a prompt asks for, and how a turn moves one on."""
+
+from .. import clock
+from ..policy.requests import decisions_in, leaves_work, pauses, resumes
+from ..search.gist import evidence, gist
+from ..store.turn import Turn
+from .work import Work, kept
+
+_FILES, _TODOS, _DECISIONS = 24, 20, 8
+_NAMING_CHARS = 600  # a task is named at the start of a prompt
+_ASIDE_BYTES = 40  # an answer as short as "See you tomorrow." does not replace the last one
+_OBJECTIVE_BYTES = 16  # anything shorter, such as "hi", gives way to the next prompt
+
+
+def latest_states(records: list[Work], checkpoints: list[Work]) -> list[Work]:
+    """The newest state of each task, newest first. `records` come in the order in which they were saved."""
+    # A clock that was ahead must not keep old work on top, so nothing counts as newer than what followed it.
+    now = latest = clock.instant()
+    dated = []
+    for work in records:
+        latest = min(latest, work.saved_at)
+        dated.append(work.model_copy(update={"saved_at": latest}))
+    states: list[Work] = []
+    for work in sorted(
+        dated + checkpoints, key=lambda work: (work.saved_at <= now, work.saved_at), reverse=True
+    ):
+        if not any(_is_same_task(work, newer) for newer in states):
+            states.append(work)
+    return states
+
+
+def _is_same_task(one: Work, other: Work) -> bool:
+    """Checkpoints, and sessions saved before there were tasks, can only be told by their objective."""
+    is_alike = bool(one.objective) and one.objective == other.objective and not (one.task and other.task)
+    return is_alike or one.task_id == other.task_id
+
+
+def asked_for(prompt: str, tasks: list[Work], *, has_own_work: bool) -> Work | None:
+    """The task that a prompt names. A bare "continue" means the session's own, or the first open one."""
+    subject = resumes(prompt)
+    if subject and (task := named(subject, [task for task in tasks if task.has_work])):
+        return task
+    if is_bare_continue(prompt):
+        ranked = sorted(tasks, key=lambda task: (not task.is_open, not task.has_work))
+        return None if has_own_work else next(iter(ranked), None)
+    # Without words such as "continue", the prompt must be about an open task and little else.
+    if not (task := named(prompt, [task for task in tasks if task.is_open])):
+        return None
+    wanted, objective = gist(prompt[:_NAMING_CHARS]), gist(task.objective)
+    is_about_it = evidence(wanted, _gist_of(task)) >= max(5, 0.7 * evidence(wanted))
+    return task if is_about_it and evidence(objective, wanted) >= 0.3 * evidence(objective) else None
+
+
+def is_bare_continue(prompt: str) -> bool:
+    """It asks to go on, and its other words are too common to name anything."""
+    return (subject := resumes(prompt)) is not None and evidence(gist(subject)) < 3
+
+
+def named(words: str, tasks: list[Work]) -> Work | None:
+    """The task that these words fit best, if they fit any."""
+    wanted = gist(words[:_NAMING_CHARS]) if tasks else frozenset[str]()
+    shared = [(round(evidence(wanted, _gist_of(task)), 1), task.is_open) for task in tasks]
+    is_named = shared and max(shared)[0] >= min(3, max(1, 0.4 * evidence(wanted)))
+    return tasks[shared.index(max(shared))] if is_named else None
+
+
+def _gist_of(task: Work) -> frozenset[str]:
+    return gist("\n".join([task.objective, *task.decisions, *task.completed, *task.pending, *task.files]))
+
+
+def starts_another(work: Work, turn: Turn) -> bool:
+    """Whether a session has turned to other work: the prompt and its plan have little to do with the task."""
+    is_finished = bool(work.completed) and not work.is_open
+    if not (turn.todos or (is_finished and turn.files)) or is_bare_continue(turn.prompt):
+        return False
+    plan = gist("\n".join(todo.content for todo in turn.todos or ()))
+    asked, known = (
+        gist(turn.prompt[:_NAMING_CHARS]),
+        _gist_of(work) | gist(f"{work.latest_request}\n{work.answer}"),
+    )
+    return len(asked) >= 2 and all(evidence(each, known) <= 0.25 * evidence(each) for each in (asked, plan))
+
+
+def inherit(work: Work, task: Work) -> Work:
+    """A session's empty record, filled with the task that it takes up."""
+    parts = ("objective", "decisions", "completed", "pending", "files", "answer", "is_left_open")
+    return work.model_copy(update={"task": task.task_id, **{name: getattr(task, name) for name in parts}})
+
+
+def add_turn(work: Work, turn: Turn) -> None:
+    request, is_pause = kept(turn.prompt, 400), pauses(turn.prompt)
+    if request and (not work.objective or not (is_pause or is_bare_continue(turn.prompt))):
+        is_objective = len(work.objective.encode()) < min(_OBJECTIVE_BYTES, len(request.encode()))
+        is_objective = is_objective and not (work.has_work and work.objective)
+        work.objective, work.latest_request = (request, "") if is_objective else (work.objective, request)
+    decided = (text for each in decisions_in(turn.prompt) if (text := kept(each, 300)) not in work.objective)
+    work.decisions = _last_distinct([*work.decisions, *decided], _DECISIONS)
+    if turn.todos is not None:
+        todos = [(todo.status == "completed", kept(todo.content, 200)) for todo in turn.todos[:200]]
+        work.completed = [text for is_done, text in todos if is_done and text][-_TODOS:]
+        work.pending = [text for is_done, text in todos if not is_done and text][:_TODOS]
+    touched = (kept(name, 200) for name in _last_distinct(turn.files, _FILES))
+    work.files = _last_distinct([*work.files, *filter(None, touched)], _FILES)
+    is_aside = (
+        work.answer and not (turn.files or turn.tool_calls) and len(turn.answer.encode()) < _ASIDE_BYTES
+    )
+    work.answer = work.answer if is_aside else kept(turn.answer, 900) or work.answer
+    work.outcome = kept(turn.outcome, 30)
+    work.tool_calls += turn.tool_calls
+    seems_left = turn.outcome != "completed" or is_pause or leaves_work(turn.answer)
+    if turn.files or turn.todos is not None:  # a list that has just been ticked off says more than words do
+        work.is_left_open = seems_left and not (turn.todos and turn.outcome == "completed")
+    elif not work.completed:
+        work.is_left_open |= seems_left
+
+
+def _last_distinct(names: list[str], limit: int) -> list[str]:
+    return list(dict.fromkeys(reversed(names)))[:limit][::-1]
