@@ -1,6 +1,6 @@
 """One turn of a session, whether a host reported it or it was read from a transcript."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
@@ -39,3 +39,4 @@ class Transcript:
     session: str  # the host's id for it
     cwd: str
     turns: list[Turn]
+    commands: list[str] = field(default_factory=list)  # every shell command, failed or not
