@@ -143,7 +143,8 @@ def test_awkward_transcripts(place, chat):
     path = transcript(place, "claude-code", tree)
     text = path.read_text().replace("uploader", "uploader \\ud83d").replace("\n", "\r\n")
     put(path, f'\ufeff{text}not json\n[]\n{{"type": "user"}}\n{{"type": "assi')
-    put(path.with_name("short.jsonl"), "\n".join(text.splitlines()[:3]))
+    put(path.with_name("unanswered.jsonl"), text.splitlines()[0])
+    put(path.with_name("short.jsonl"), "\n".join(text.splitlines()[::3]))
     os.truncate(transcript(place, "claude-code", tree, "huge"), 26 * 2**20)
     patch = {
         "type": "function_call",
@@ -156,13 +157,23 @@ def test_awkward_transcripts(place, chat):
         {"type": "prompt.submitted", "data": {"prompt": "user"}, "workspaceDir": str(tree)},
         {"type": "model.completed", "data": {"assistantTexts": ["assistant"]}},
     ]
-    for name, records in ((".workbuddy/projects/p", buddy), (".openclaw/agents/a/sessions", claw)):
+    chatted = [{"type": "session", "cwd": str(tree)}] + [
+        {"type": "message", "message": {"role": role, "content": [{"type": "text", "text": role}]}}
+        for role in ("user", "assistant", "toolResult")
+    ]
+    for name, records in (
+        (".workbuddy/projects/p", buddy),
+        (".openclaw/agents/a/sessions", claw),
+        (".openclaw/agents/b/sessions", chatted),
+    ):
         put(place.home / name / "s.jsonl", "\n".join(map(json.dumps, records)))
 
     found = chat(workspace=tree).continue_(limit=20)["candidates"]
     told = {candidate["tool"]: candidate["narrative"]["text"] for candidate in found}
-    assert len(found) == 4 and OBJECTIVE in told["claude-code"] and "app.py, new.py" in told["codex"]
-    assert told["workbuddy"] == told["openclaw"] == "Topic: user\nSummary: assistant"
+    assert len(found) == 6 and OBJECTIVE in told["claude-code"] and "app.py, new.py" in told["codex"]
+    assert "short" in [candidate["narrative"]["sessionId"] for candidate in found]
+    others = [each["narrative"]["text"] for each in found if each["tool"] in ("workbuddy", "openclaw")]
+    assert others == ["Topic: user\nSummary: assistant"] * 3
 
 
 def test_the_probe(memory, tmp_path):
