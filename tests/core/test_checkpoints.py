@@ -117,14 +117,14 @@ def test_a_crash_is_swept_once_in_its_own_project(place):
 
     off = Chat(place.serve(*flags, IHOW_CAPTURE_FLOOR="0"), "off", place.project)
     off.host("session_start")
-    assert "Port the tokenizer" in (text := off.prompt("hello")) and verdict(text) == "GREEN"
+    assert "Port the tokenizer" in (text := off.prompt("continue")) and verdict(text) == "GREEN"
     assert off.status()["protectionState"]["latestFloor"] is None and not floors(shared)
 
     rivals = [Chat(place.serve(*flags), f"next{n}", place.project) for n in range(2)]
     for chat in (*rivals, live):
         chat.host("session_start")
-    wait_for(lambda: live.found("tokenizer"))
-    assert "Port the tokenizer" in rivals[0].prompt("hello")
+    wait_for(lambda: "journal" in live.found("tokenizer")[0])
+    assert "Port the tokenizer" in rivals[0].prompt("continue")
     assert floors(shared) == [sha256("crashed")] and "journal" in live.found("tokenizer")[0]
 
     Chat(live.server, "there", other).host("session_start")

@@ -94,7 +94,7 @@ def test_order_exclusion_and_where_the_caller_stands(memory, tmp_path):
     work(first := another(memory))
     work(second := another(memory), prompt="Port the tokenizer")
     foreign_checkpoint(memory, project, hours=1)
-    assert sources(memory.continue_()) == ["saved-session", "checkpoint-complete"]
+    assert sources(memory.continue_()) == ["saved-session", "saved-session", "checkpoint-complete"]
     for packet in (second.continue_(), memory.continue_(excludeSessionId=second.caller["session"])):
         assert OBJECTIVE in packet["candidates"][0]["narrative"]["text"]
     (hinted,) = memory.continue_(projectHint="TOKENIZER")["candidates"]

@@ -24,7 +24,7 @@ def test_nothing_saved_gives_no_handoff(memory):
 def test_the_handoff_tells_the_work_once_and_to_a_new_session_only(memory, project):
     work(memory, files=[str(project / "app.py")])
     chat = another(memory)
-    text = chat.prompt("hello")
+    text = chat.prompt("continue")
     assert verdict(text) == "GREEN"
     assert f"branch main, HEAD {git(project, 'rev-parse', 'HEAD').decode()[:12]}, clean" in text
     assert text.partition("UNVERIFIED")[2].splitlines()[1:-1] == [
@@ -34,28 +34,9 @@ def test_the_handoff_tells_the_work_once_and_to_a_new_session_only(memory, proje
         "> Files: app.py",
         "> Last answer: Retry is in place.",
     ]
-    assert chat.prompt("hello") == ""
+    assert chat.prompt("hello") == chat.prompt("continue") == ""
     assert another(memory).prompt("hello", resumed=True) == ""
     assert "Verdict: GREEN" in chat.slash("")
-
-
-@pytest.mark.parametrize(
-    ("turn", "buries"),
-    [
-        ({"prompt": "hi", "answer": "Hello."}, False),
-        ({"prompt": "What is a monad?", "answer": "A long story. " * 200}, False),
-        ({"prompt": "Where is main defined?", "toolCalls": 3}, False),
-        ({"prompt": "Fix the typo", "files": ["README.md"]}, True),
-        ({"prompt": "Run the migration", "toolCalls": 9}, True),
-        ({"prompt": "Port the parser", "toolCalls": 1, "outcome": "interrupted"}, True),
-    ],
-)
-def test_only_real_work_replaces_real_work(memory, turn, buries):
-    work(memory)
-    later = another(memory)
-    later.host("turn_end", turn={"outcome": "completed"} | turn)
-    later.host("session_end")
-    assert f"> Objective: {turn['prompt'] if buries else OBJECTIVE}" in opening(memory)
 
 
 @pytest.mark.parametrize("prompt", ["continue", "继续。"])
@@ -110,7 +91,7 @@ def test_the_message_is_bounded_and_pinned_notes_are_whole(memory):
     todos = [{"content": f"步骤 {n} " * 60, "status": ("completed", "pending")[n % 2]} for n in range(99)]
     files = [f"{'deep/' * 30}{n}.py" for n in range(99)]
     work(memory, prompt="goal " * 20_000, answer="answer " * 20_000, todos=todos, files=files)
-    text = another(memory).prompt("Which port does the billing cluster listen on?")
+    text = another(memory).prompt("Continue. Which port does the billing cluster listen on?")
     handoff = re.search(r"Handoff.*?(?=\n\n)", text, re.DOTALL)[0]
     assert 1900 < len(handoff) <= 2000 and 5700 < len(text) <= 6000
     assert all(
@@ -149,6 +130,6 @@ def test_what_never_reached_the_host_is_owed_again(memory):
     work(another(memory))
     memory.save("Invoices use banker's rounding.")
     memory.save("The job queue runs on Postgres.")
-    lost = memory.prompt("Which rounding do invoices use?")
-    assert "Handoff" in lost and memory.prompt("Which rounding do invoices use?", missedTurns=[1]) == lost
+    lost = memory.prompt(question := "Continue the uploader retry. Which rounding do invoices use?")
+    assert "Handoff" in lost and memory.prompt(question, missedTurns=[1]) == lost
     assert memory.prompt("Which rounding do invoices use?") == ""

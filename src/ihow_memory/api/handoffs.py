@@ -73,7 +73,7 @@ def task_asked_for(memory: Memory, prompt: str, own: Work | None, task_id: str =
     """The task with this id, or else the one that a prompt asks for. None if the session is on it already."""
     known = tasks_of(memory)
     task = next((each for each in known if each.task_id == task_id), None)
-    task = task or tasks.asked_for(prompt, known, has_own_work=bool(own and own.has_work))
+    task = task or tasks.asked_for(prompt, known, own)
     return None if task and own and task.task_id == own.task_id else task
 
 
@@ -87,7 +87,7 @@ def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tup
         sessions.await_text(_TURN_SECONDS)
     own = sessions.work(sha256(memory.caller.session))
     task = task_asked_for(memory, prompt, own)
-    if task and has and not own and (task.task_id == has or tasks.is_bare_continue(prompt)):
+    if task and has and not own and (task.task_id == has or tasks.opens_with_continue(prompt)):
         task = None
     if not (task or is_first):
         return "", ""
@@ -102,7 +102,7 @@ def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tup
         return task_lines((hidden.work(each) for each in others if each.is_recent), memory.caller.host), ""
     live = anchors.observe(memory.layout, str(memory.checkout.root), task.fingerprints, _TURN_SECONDS)
     text = handoff_text(hidden.work(task), live, anchors.judge(task, live, _is_here(memory, task)))
-    if tasks.is_bare_continue(
+    if tasks.opens_with_continue(
         prompt
     ):  # the user may have meant another, or the last session although it looks finished
         others = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from .. import clock
 from ..errors import Refusal
 from ..index.turns import TurnIndex
 from ..model import Progress
@@ -74,11 +75,10 @@ def fit_to_keep(turn: Turn, tool: str, root: Path, cwd: Path) -> KeptTurn:
     todos = turn.todos and [
         Todo(content=kept(t.content, 200), status=kept(t.status, 20)) for t in turn.todos[:_TODOS]
     ]
-    prompt = _ends(turn.prompt, _TEXT_CHARS * 3 // 4, _TEXT_CHARS // 4)
     return KeptTurn(
-        key=sha256(f"{turn.at}{prompt}")[:16],  # the same in a fork's copy of the turn
+        key=_key(turn),
         tool=tool,
-        prompt=prompt,
+        prompt=_ends(turn.prompt, _TEXT_CHARS * 3 // 4, _TEXT_CHARS // 4),
         answer=_ends(turn.answer, _TEXT_CHARS * 3 // 4, _TEXT_CHARS // 4),
         todos=todos,
         files=[kept(relative(name), 200) for name in list(dict.fromkeys(turn.files))[-_FILES:]],
@@ -89,6 +89,11 @@ def fit_to_keep(turn: Turn, tool: str, root: Path, cwd: Path) -> KeptTurn:
         branch=kept(turn.branch, 100),
         commit=kept(turn.commit, 40),
     )
+
+
+def _key(turn: Turn) -> str:
+    """The same for a turn and for its copy in a branch of that chat."""
+    return sha256(f"{turn.at}{turn.prompt[:200]}")[:16]
 
 
 def _ends(text: str, head: int, tail: int) -> str:
@@ -133,23 +138,30 @@ def import_history(memory: Memory, *, preview: bool, progress: Progress) -> Hist
     index, purged = turn_index(memory), withheld(memory, purged_only=True)
     known = {place.key for place in index.query(lambda turns: turns.newest(-1))} if index else set()
     is_ours = cache(lambda cwd: os.path.isabs(cwd) and memory.is_same_project(cwd))
-    for done, file in enumerate(
-        reversed(files), 1
-    ):  # oldest first, so that a fork's copies are the ones skipped
+
+    def is_known(file: transcripts.SessionFile) -> bool:
+        ids = map(sha256, (file.path.parent.name, file.path.name.partition(".")[0][-36:]))
+        return any(history.is_private(each) or history.file(each).exists() for each in ids)
+
+    # A branch of a chat copies its parent's turns, so the sessions that we know come first, then the oldest.
+    for done, file in enumerate(sorted(files, key=lambda file: (not is_known(file), file.modified)), 1):
         progress(done, len(files))
         try:
             transcript = transcripts.read(file, is_ours)
         except Refusal as refusal:
             report.unreadable.append(redact(str(refusal)))
             continue
-        if not transcript or history.is_private(session := sha256(transcript.session)):
+        if not transcript:
             continue
-        cwd = Path(transcript.cwd)
+        session, cwd = sha256(transcript.session), Path(transcript.cwd)
         last = max((turn.at for turn, _, _ in history.turns(session)), default="")  # kept live, or imported
-        root, later = memory.at(cwd).checkout.root, (turn for turn in transcript.turns if turn.at > last)
-        turns = [fit_to_keep(turn, transcript.tool, root, cwd) for turn in later]
-        if turns := [purged.turn(turn) for turn in turns if turn.key not in known]:
-            known.update(turn.key for turn in turns)
+        new = [turn for turn in transcript.turns if (turn.at or "9") > last and _key(turn) not in known]
+        known.update(map(_key, transcript.turns))
+        if new and not history.is_private(session):
+            root = memory.at(cwd).checkout.root
+            turns = [purged.turn(fit_to_keep(turn, transcript.tool, root, cwd)) for turn in new]
+            for turn in turns:
+                turn.at = turn.at or clock.instant_of(file.modified)
             report.sessions[transcript.tool] = report.sessions.get(transcript.tool, 0) + 1
             report.turns, report.oldest = report.turns + len(turns), min(report.oldest or "9", turns[0].at)
             if not preview:

@@ -45,7 +45,8 @@ def explain(work: Work, now: State, reader: Reader) -> Verdict:
     lost = {name for commit in commits if commit.is_lost for name in commit.files}
 
     if history is None or (not is_switched and any(commit.is_lost for commit in commits)):
-        if reader("rev-parse", "--is-shallow-repository") == b"false\n":
+        is_unread = history is None and reader.is_late
+        if not is_unread and reader("rev-parse", "--is-shallow-repository") == b"false\n":
             files = sorted(changed or lost | committed or {*hashes, *work.files})
             why = f"history was rewritten: commit {then.head or ''} is no longer part of it"
             return _verdict("RED", why, files and f"this concerns {listed(files)}")

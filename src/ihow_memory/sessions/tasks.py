@@ -1,5 +1,7 @@
 """Tasks: which ones a project has, which one a prompt asks for, and how a turn moves one on."""
 
+import re
+
 from .. import clock
 from ..policy.requests import decisions_in, leaves_work, pauses, resumes
 from ..search.gist import evidence, gist
@@ -9,7 +11,8 @@ from .work import Work, kept
 _FILES, _TODOS, _DECISIONS = 24, 20, 8
 _NAMING_CHARS = 600  # a task is named at the start of a prompt
 _ASIDE_BYTES = 40  # an answer as short as "See you tomorrow." does not replace the last one
-_OBJECTIVE_BYTES = 16  # anything shorter, such as "hi", gives way to the next prompt
+# A shorter first prompt, such as "hi there", gives way to the next. If it led to work, only "hi" does.
+_OBJECTIVE_BYTES, _GREETING_BYTES = 16, 6
 
 
 def latest_states(records: list[Work], checkpoints: list[Work]) -> list[Work]:
@@ -35,25 +38,32 @@ def _is_same_task(one: Work, other: Work) -> bool:
     return is_alike or one.task_id == other.task_id
 
 
-def asked_for(prompt: str, tasks: list[Work], *, has_own_work: bool) -> Work | None:
+def asked_for(prompt: str, tasks: list[Work], own: Work | None) -> Work | None:
     """The task that a prompt names. A bare "continue" means the session's own, or the first open one."""
     subject = resumes(prompt)
     if subject and (task := named(subject, [task for task in tasks if task.has_work])):
         return task
-    if is_bare_continue(prompt):
+    if opens_with_continue(prompt):
         ranked = sorted(tasks, key=lambda task: (not task.is_open, not task.has_work))
-        return None if has_own_work else next(iter(ranked), None)
+        has_own_subject = own and (own.has_work or len(own.objective.encode()) >= _OBJECTIVE_BYTES)
+        return None if has_own_subject else next(iter(ranked), None)
     # Without words such as "continue", the prompt must be about an open task and little else.
     if not (task := named(prompt, [task for task in tasks if task.is_open])):
         return None
     wanted, objective = gist(prompt[:_NAMING_CHARS]), gist(task.objective)
     is_about_it = evidence(wanted, _gist_of(task)) >= max(5, 0.7 * evidence(wanted))
+    is_about_it &= {term for term in wanted if term.isdigit()} <= _gist_of(task)  # "step 4" is not "step 3"
     return task if is_about_it and evidence(objective, wanted) >= 0.3 * evidence(objective) else None
 
 
 def is_bare_continue(prompt: str) -> bool:
     """It asks to go on, and its other words are too common to name anything."""
     return (subject := resumes(prompt)) is not None and evidence(gist(subject)) < 3
+
+
+def opens_with_continue(prompt: str) -> bool:
+    """It is a bare "continue", perhaps followed by more: "go on, but use tabs"."""
+    return is_bare_continue(prompt) or is_bare_continue(re.split(r"[.,;!\n。，；！]", prompt[:200])[0])
 
 
 def named(words: str, tasks: list[Work]) -> Work | None:
@@ -90,8 +100,8 @@ def inherit(work: Work, task: Work) -> Work:
 def add_turn(work: Work, turn: Turn) -> None:
     request, is_pause = kept(turn.prompt, 400), pauses(turn.prompt)
     if request and (not work.objective or not (is_pause or is_bare_continue(turn.prompt))):
-        is_objective = len(work.objective.encode()) < min(_OBJECTIVE_BYTES, len(request.encode()))
-        is_objective = is_objective and not (work.has_work and work.objective)
+        least = _GREETING_BYTES if work.has_work else _OBJECTIVE_BYTES
+        is_objective = len(work.objective.encode()) < min(least, len(request.encode()))
         work.objective, work.latest_request = (request, "") if is_objective else (work.objective, request)
     decided = (text for each in decisions_in(turn.prompt) if (text := kept(each, 300)) not in work.objective)
     work.decisions = _last_distinct([*work.decisions, *decided], _DECISIONS)

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from ... import clock
 from ...errors import Refusal
 from ...git import find_checkout
+from ...store.turn import Transcript
 from ...text import clip
-from ..turn import Transcript
 from ..work import NARRATIVE_CHARS, Work, kept
 from .claude_code import ClaudeCode
 from .codex import Codex

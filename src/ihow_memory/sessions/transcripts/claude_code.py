@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ... import clock
-from ..turn import Todo
+from ...store.turn import Todo
 from .reader import Reader, texts
 
 _NOT_TYPED = ("This session is being continued from a previous conversation", "[Request interrupted by user")

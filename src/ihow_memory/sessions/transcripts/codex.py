@@ -6,8 +6,8 @@ import re
 from typing import Any
 
 from ... import clock
+from ...store.turn import Todo
 from ...text import strings_in
-from ..turn import Todo
 from .reader import Reader, texts
 
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ... import clock
-from ..turn import Todo
+from ...store.turn import Todo
 from .reader import Reader, texts
 
 _FAILED = re.compile(r"^\[(?:exit code: -?[1-9]|killed by signal|timed out).*\]\s*\Z", re.MULTILINE)

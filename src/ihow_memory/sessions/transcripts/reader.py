@@ -4,8 +4,8 @@ import os
 import re
 from typing import Any
 
+from ...store.turn import Failure, Transcript, Turn
 from ...text import well_formed
-from ..turn import Failure, Transcript, Turn
 
 # What hosts, editors and hooks add to a user's message.
 _INJECTED = re.compile(
