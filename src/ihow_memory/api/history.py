@@ -108,6 +108,7 @@ def _ends(text: str, head: int, tail: int) -> str:
 def prune(memory: Memory) -> None:
     """Delete the oldest sessions once the project has more turns than are kept."""
     if index := turn_index(memory):
+        index.scan_gently()
         old = index.query(lambda turns: turns.sessions_past(KEPT_TURNS))
         for session in old:
             index.history.file(session).unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import copy
 import json
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from .passages import needle, passages
 from .terms import is_character
@@ -22,6 +22,7 @@ _SCHEMA = (
 )
 _LISTED = "SELECT value FROM json_each(?)"
 _MATCHING = "SELECT rowid FROM postings WHERE postings MATCH ?"
+_Split = Callable[[str, str], Iterable[tuple[int, int, str]]]
 
 
 def expression(term: str) -> str:
@@ -53,10 +54,10 @@ class Postings:
         """Merge FTS5's segments, in which the tokens of removed texts otherwise stay."""
         self._db.execute("INSERT INTO postings (postings) VALUES ('optimize')")
 
-    def add(self, notes: Iterable[tuple[int, int, str, str]]) -> None:
+    def add(self, notes: Iterable[tuple[int, int, str, str]], split: _Split = passages) -> None:
         rows = []
         for note_id, lane, text, keywords in sorted(notes):
-            cut = list(passages(text, keywords))
+            cut = list(split(text, keywords))
             for number, passage in enumerate(cut):
                 rows.append((note_id << NOTE_SHIFT | number << _LANE_BITS | lane, *passage, len(cut) - 1))
         indexed = [(key, held) for key, _, _, held, _ in rows]

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -12,7 +13,9 @@ from ..store.history import History, KeptTurn
 from ..text import to_json
 from .cache import Cache
 from .database import LISTED, Database
-from .postings import Postings
+from .passages import HEADING_MARK
+from .postings import Postings, expression
+from .terms import STOP_WORDS, terms, tokens
 
 T = TypeVar("T")
 _SCHEMA = """
@@ -21,7 +24,8 @@ CREATE TABLE turns(id INTEGER PRIMARY KEY, key TEXT, session TEXT, number INTEGE
 CREATE INDEX turns_by_key ON turns(key);
 CREATE INDEX turns_by_session ON turns(session, number)
 """
-_BATCH = 20  # sessions in a transaction; queries get their turn between batches
+_NTH_NEWEST, _SAMPLE = "SELECT id FROM turns ORDER BY id DESC LIMIT 1 OFFSET ?", 4000
+_BATCH = 10  # sessions in a transaction; queries get their turn between batches
 # A turn's id is its time, so that a span of dates is a range of ids. Turns of one second take the next ids.
 _EPOCH, _IDS_A_SECOND, _LAST_SECOND = 1_400_000_000, 64, 2**32
 
@@ -40,12 +44,21 @@ class Turns:
     """The queries, on one state of the index and within one span of time."""
 
     def __init__(self, db: Database, since: str = "", until: str = "") -> None:
-        self._db = db
+        self._db, self._is_whole = db, not (since or until)
         self._span = _id_at(since) if since else 0, _id_at(until or "9999-01-01T00:00Z") + _IDS_A_SECOND - 1
 
     @property
     def postings(self) -> Postings:
         return self._db.postings.within(*self._span)
+
+    def holders(self, wanted: list[str]) -> dict[str, int]:
+        """How many turns hold each term. In a long history, a common one is estimated from the newest turns."""
+        counts, postings = dict.fromkeys(wanted, 0), self.postings
+        if self._is_whole and (total := postings.totals()[0]) > 2 * _SAMPLE:
+            (first,) = self._db.sql.execute(_NTH_NEWEST, (_SAMPLE,)).fetchone()
+            sample = self._db.postings.within(first, self._span[1])
+            counts |= {t: n * total // _SAMPLE for t in wanted if (n := sample.count(expression(t))) >= 20}
+        return {term: count or postings.count(expression(term)) for term, count in counts.items()}
 
     def _places(self, where: str, *values: object) -> list[Place]:
         select = f"SELECT * FROM turns WHERE +id BETWEEN ? AND ? AND {where}"
@@ -53,6 +66,12 @@ class Turns:
 
     def with_ids(self, ids: list[int]) -> list[Place]:
         return self._places(f"id IN {LISTED}", to_json(ids))
+
+    def neighbours(self, ids: list[int]) -> list[tuple[int, int, int]]:
+        """Each of these turns with each one up to two away in its session, and how far on that is."""
+        select = f"""SELECT a.id, b.id, b.number - a.number FROM turns a JOIN turns b USING (session)
+        WHERE a.id IN {LISTED} AND b.number BETWEEN a.number - 2 AND a.number + 2 AND b.id != a.id"""
+        return self._db.sql.execute(select, (to_json(ids),)).fetchall()
 
     def with_key(self, start: str) -> list[Place]:
         return self._places("key >= ? AND key < ?", start, f"{start}~")
@@ -65,8 +84,7 @@ class Turns:
 
     def sessions_past(self, kept: int) -> list[str]:
         """The sessions that have no turn among the newest `kept`."""
-        oldest = "SELECT id FROM turns ORDER BY id DESC LIMIT 1 OFFSET ?"
-        select = f"SELECT session FROM turns GROUP BY session HAVING max(id) <= ({oldest})"
+        select = f"SELECT session FROM turns GROUP BY session HAVING max(id) <= ({_NTH_NEWEST})"
         return (
             [session for (session,) in self._db.sql.execute(select, (kept,))] if self.count() > kept else []
         )
@@ -78,6 +96,7 @@ class TurnIndex(Cache):
     def __init__(self, history: History) -> None:
         super().__init__(history.folder / "turns.sqlite", _SCHEMA)
         self.history = history
+        self._awaited = threading.Event()  # a query is waiting for the scan
 
     def query(
         self, ask: Callable[[Turns], T], since: str = "", until: str = "", patience: float | None = None
@@ -85,16 +104,24 @@ class TurnIndex(Cache):
         """With `patience`, wait at most that many seconds for the scan, then answer from what is indexed."""
 
         def answer(db: Database) -> T:
-            if patience is None:
-                self._scan(db)
-            elif not self._scanned.is_set():
-                if not self._scanning_elsewhere():
-                    threading.Thread(target=self._recovering, args=(self._scan,), daemon=True).start()
-                self._scanned.wait(patience)
+            if not self._scanned.is_set():
+                self._awaited.set()
+                if patience is None:
+                    self._scan(db)
+                elif not self._scanning_elsewhere():
+                    threading.Thread(target=self.scan_gently, daemon=True).start()
+                self._scanned.wait(patience or 0)
+                self._awaited.clear()
             with self._mutex, db.transaction("DEFERRED"):
                 return ask(Turns(db, since, until))
 
         return self._recovering(answer)
+
+    def scan_gently(self) -> None:
+        """Scan at a pace that leaves the process to prompts, except while a query waits."""
+        if not self._scanned.is_set():
+            self._awaited.wait(1)  # a session's first prompt may follow its start at once
+            self._recovering(self._scan)
 
     def take_in(self, sessions: Iterable[str], *, erases: bool = False) -> None:
         """Index what changed in these sessions. With `erases`, leave no trace of what was removed."""
@@ -120,14 +147,17 @@ class TurnIndex(Cache):
             stale = [
                 name for name, file in files if known.pop(name, None) != (str(file.st_ino), file.st_size)
             ]
-            self._sync(db, [*known, *stale])  # what is gone, then the newest
+            self._sync(db, [*known, *stale], rest=2)  # what is gone, then the newest
             self._scanned.set()
 
-    def _sync(self, db: Database, sessions: list[str]) -> None:
+    def _sync(self, db: Database, sessions: list[str], rest: float = 0) -> None:
+        """Unless a query waits, rest after each batch for `rest` times as long as it took."""
         pending = iter(sessions)
         while batch := list(islice(pending, _BATCH)):
+            start = time.monotonic()
             with self._mutex, db.transaction():
-                db.postings.add([turn for session in batch for turn in self._read(db, session)])
+                db.postings.add([turn for session in batch for turn in self._read(db, session)], _whole)
+            self._awaited.wait(rest * min(time.monotonic() - start, 1))
 
     def _read(self, db: Database, session: str) -> list[tuple[int, int, str, str]]:
         """Bring one session's rows up to date, and return the turns whose words are still to be listed."""
@@ -162,6 +192,13 @@ _INSERT = "INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)"
 def searchable_text(turn: KeptTurn) -> str:
     failures = (f"{failure.command}\n{failure.output}" for failure in turn.failures)
     return "\n".join([turn.prompt, turn.answer, *failures, *(todo.content for todo in turn.todos or ())])
+
+
+def _whole(text: str, files: str) -> list[tuple[int, int, str]]:
+    """A turn as one passage without stop words. The terms of its first line and its files are also marked."""
+    words = [token for token in tokens(f"{text} {files}").split() if token not in STOP_WORDS]
+    headings = dict.fromkeys(terms(text.partition("\n")[0][:120]) + terms(files))
+    return [(0, len(text), " ".join(["", *words, *(HEADING_MARK + term for term in headings), ""]))]
 
 
 def _id_at(at: str) -> int:
