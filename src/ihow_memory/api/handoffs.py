@@ -11,15 +11,19 @@ from typing import Any
 from .. import git
 from ..errors import Refusal
 from ..limits import LABEL_CHARS, require_within
+from ..policy.requests import resumes
 from ..recall.handoff import handoff_text, task_lines
+from ..search.gist import evidence, gist
 from ..sessions import anchors, checkpoints, tasks, transcripts
 from ..sessions.records import Sessions
 from ..sessions.work import CRASH_TITLE, NARRATIVE_CHARS, Work, kept
+from ..store.files import stamp
 from ..text import sha256
 from .memory import Memory, folder_named
 from .withheld import withheld
 
 _TURN_SECONDS = 1.5  # the most that a turn waits for git, or for another session's save
+_open_gists: dict[Path, tuple[object, list[frozenset[str]]]] = {}  # for each workspace, with their version
 
 
 @dataclass
@@ -75,6 +79,23 @@ def task_asked_for(memory: Memory, prompt: str, own: Work | None, task_id: str =
     task = next((each for each in known if each.task_id == task_id), None)
     task = task or tasks.asked_for(prompt, known, own)
     return None if task and own and task.task_id == own.task_id else task
+
+
+def may_ask_for_task(memory: Memory, sessions: Sessions, prompt: str) -> bool:
+    """A quick test that most prompts fail: it says to go on, or an open task holds much of its gist."""
+    if resumes(prompt) is not None or tasks.opens_with_continue(prompt[:200]):
+        return True
+    session, folder = sha256(memory.caller.session), memory.layout.checkpoints
+    version = session, sessions.version(session), os.path.isdir(folder) and stamp(folder.stat())
+    if not (known := _open_gists.get(memory.workspace)) or known[0] != version:
+        works = [work for work in sessions.all_work() + checkpoints_of(memory).works if work.is_open]
+        texts = {"\n".join([w.objective, *w.decisions, *w.completed, *w.pending, *w.files]) for w in works}
+        known = _open_gists[memory.workspace] = version, list(map(gist, texts))
+    # A prompt that names a task shares at least a quarter of its gist word for word, and the rest as synonyms.
+    whole = evidence(wanted := gist(prompt[:600] if known[1] else ""))
+    return any(
+        evidence(wanted & held) > whole / 5 and evidence(wanted, held) > whole / 2 for held in known[1]
+    )
 
 
 def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from ..search.finding import Found
 from ..sessions import activation
 from ..sessions.records import Context, Shown
 from ..text import sha256
-from .handoffs import handoff_for, sessions_of
+from .handoffs import handoff_for, may_ask_for_task, sessions_of
 from .memory import Memory
 from .past import excerpt_for
 from .results import Summary, summary_of
@@ -47,7 +47,7 @@ def prompt(
     """
     sessions, session = sessions_of(memory), memory.caller.session
     context = sessions.context(session)
-    before = context and context.model_dump()
+    before = context and context.model_dump_json()
     if not context and parent:
         context = (sessions.context(parent) or Context()).model_copy(update={"owed": []})
         context.task = work.task_id if (work := sessions.work(sha256(parent))) else ""
@@ -61,15 +61,15 @@ def prompt(
         context.task = "" if "handoff" in context.owed else context.task
     if compacted:
         context.forget_view()
-    handoff, task = (
-        handoff_for(memory, text, is_first="handoff" in context.owed, has=context.task) if text else ("", "")
-    )
+    handoff, task, is_first = "", "", "handoff" in context.owed
+    if text and (is_first or may_ask_for_task(memory, sessions, text)):
+        handoff, task = handoff_for(memory, text, is_first=is_first, has=context.task)
     if task:
         context.task, context.task_prompt = task, sha256(text)
     if len(text) > QUERY_CHARS:  # the question is at one end of whatever was pasted
         text = f"{text[: QUERY_CHARS // 2]}\n{text[-QUERY_CHARS // 2 :]}"
     message = _compose(memory, context, text, turn, handoff)
-    if context.model_dump() != before:
+    if context.model_dump_json() != before:
         with suppress(OSError):  # on a full disk, it is better to repeat a note later than to give none now
             sessions.save_context(session, context)
     return message

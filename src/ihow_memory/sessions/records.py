@@ -2,15 +2,15 @@
 
 import os
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from ..store.files import write_text
+from ..store.files import private, write_text
 from ..store.layout import Layout
 from ..text import sha256
 from .tasks import latest_states
@@ -25,6 +25,7 @@ class _Saves:
         self.keeping = threading.Lock()
         self.changing = threading.Condition()
         self.anchoring = 0
+        self.counts: Counter[str] = Counter()  # of each session's saves by this process
 
 
 _saves: defaultdict[Path, _Saves] = defaultdict(_Saves)
@@ -112,11 +113,26 @@ class Sessions:
         if is_newest:
             work.sequence = 1 + max((other.sequence for other in self.all_work()), default=0)
         _save(self._folder / f"{work.session}.work.json", work, durable=True)
+        self._tally(work.session)
 
     def set_aside(self, work: Work) -> None:
         """Keep a session's record of a task that it is leaving for another."""
         path = self._folder / f"{work.session}-{work.task_id[:12]}.work.json"
         _save(path, work.model_copy(update={"owner": None}), durable=True)
+        self._tally("")
+
+    def _tally(self, session: str) -> None:
+        with open(
+            self._folder / "saves", "ab", opener=private
+        ) as file:  # its size counts every process's saves
+            file.write(b".")
+        self._saves.counts[session] += 1
+
+    def version(self, apart_from: str) -> int:
+        """Changes when any record is saved, except that session's record of its present task."""
+        with suppress(OSError):
+            return os.stat(self._folder / "saves").st_size - self._saves.counts[apart_from]
+        return 0
 
     def context(self, session_id: str) -> Context | None:
         return _load(self._folder / f"{sha256(session_id)}.context.json", Context)
@@ -144,6 +160,7 @@ class Sessions:
             for path, work in self._files():
                 if (changed := change(work)) != work:
                     _save(path, changed, durable=True)
+                    self._tally("")
         for path in self._folder.glob("*.context.json"):
             if (context := _load(path, Context)) and change_text(context.handoff) != context.handoff:
                 _save(path, context.model_copy(update={"handoff": ""}))
