@@ -12,6 +12,7 @@ from release.commands import Failure
 from release.scratch import scratch_env
 
 from .client import Server
+from .history import history
 from .hooks import hooks
 from .peers import peers
 from .process import process
@@ -22,7 +23,9 @@ from .semantic import semantic
 from .sets import Sets
 from .speed import speed
 
-SECTIONS = {section.__name__: section for section in (quality, speed, hooks, process, peers, semantic)}
+SECTIONS = {
+    section.__name__: section for section in (quality, speed, hooks, history, process, peers, semantic)
+}
 
 
 def _options() -> argparse.Namespace:
@@ -37,6 +40,8 @@ def _options() -> argparse.Namespace:
     add("sets", type=path, metavar="SETS_FOLDER", help="labelled sets, found by the name inside each file")
     add("--only", metavar="SECTION,...", help=f"any of {', '.join(SECTIONS)}")
     add("--sizes", type=sizes, default="100,10000,100000", help="notes in a store (%(default)s)")
+    add("--turns", type=sizes, default="0,10000,100000", help="turns in a history (%(default)s)")
+    add("--forgotten", type=int, default=2000, help="forgotten notes beside a history (%(default)s)")
     add("--command", type=path, metavar="PATH", help="a dsh-ihow-memory in a venv; else the wheel is built")
     add("--model", metavar="NAME_OR_FOLDER", help="also measure the semantic extra, with this model")
     add("--work", type=path, metavar="DIR", help="keeps stores and the peers' installs between runs")

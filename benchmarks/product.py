@@ -10,7 +10,7 @@ import time
 import uuid
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -118,7 +118,7 @@ class Bench:
         return home
 
 
-def generate(home: Home, notes: list[str], events: int = 0) -> None:
+def generate(home: Home, notes: list[str], events: int = 0, forgotten: Sequence[str] = ()) -> None:
     """Fill a store quickly: save one real note, then copy its file and events with dates over the past year.
 
     The log is padded to `events` with those of notes that were saved, forgotten and deleted.
@@ -135,8 +135,10 @@ def generate(home: Home, notes: list[str], events: int = 0) -> None:
         (space / folder).mkdir(parents=True)
 
     chance, logs = random.Random(0), defaultdict[str, list[str]](list)
-    texts: list[str | None] = [*notes, *[None] * -(-max(0, events - 2 * len(notes)) // len(logged))]
+    texts: list[str | None] = [*notes, *forgotten]
+    texts += [None] * -(-max(0, events - 2 * len(notes)) // len(logged))
     chance.shuffle(texts)
+    hidden = set(forgotten)
     own_ids = [sample["candidateId"], *(json.loads(line)["id"] for line in logged)]
     template = "\0".join([sample["path"], note, *logged]).replace("{", "{{").replace("}", "}}")
     for number, own_id in enumerate(own_ids):
@@ -149,7 +151,7 @@ def generate(home: Home, notes: list[str], events: int = 0) -> None:
         ids = [uuid.UUID(int=chance.getrandbits(128), version=4) for _ in own_ids]
         filled = template.format(*ids, at=f"{at:%Y-%m-%dT%H:%M:%S}.000Z", stamp=f"{at:%Y%m%dT%H%M%S}Z")
         path, content, *lines = filled.split("\0")
-        logs[f"{at:%Y-%m-%d}"] += lines[:-1] if text else lines
+        logs[f"{at:%Y-%m-%d}"] += lines[:-1] if text and text not in hidden else lines
         if text:
             (space / path).write_text(content.replace(_SAMPLE, text), "utf-8")
     for day, lines in logs.items():

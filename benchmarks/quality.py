@@ -78,7 +78,7 @@ def _row(name: str, query: Query) -> str:
     return name if name != "coding-notes" else CROSS if query.category == "cross" else SAME
 
 
-def _put_percent(table: Table, row: str, column: str, outcomes: list[bool]) -> None:
+def put_percent(table: Table, row: str, column: str, outcomes: list[bool]) -> None:
     percent = 100 * fmean(outcomes)
     table.put(row, column, f"{percent:.1f}", percent=percent)
 
@@ -93,10 +93,10 @@ def _score(table: Table, name: str, corpora: list[tuple[Corpus, Saved]], offtopi
     held_back = sum(saved.held_back for _, saved in corpora)
     for row in found:
         table.put(row, "Queries", str(len(found[row])), count=len(found[row]))
-        _put_percent(table, row, "Search", found[row])
-        _put_percent(table, row, "Recall", recalled[row])
-        _put_percent(table, row, "Off-topic", [got for corpus in noise for got in corpus])
-        _put_percent(table, row, "Worst corpus", max(noise, key=sum))
+        put_percent(table, row, "Search", found[row])
+        put_percent(table, row, "Recall", recalled[row])
+        put_percent(table, row, "Off-topic", [got for corpus in noise for got in corpus])
+        put_percent(table, row, "Worst corpus", max(noise, key=sum))
         table.put(row, "Notes held back", str(held_back), count=held_back)
 
 
@@ -116,6 +116,6 @@ def _with_brief(bench: Bench, title: str, save: Callable[[list[Doc]], Saved]) ->
                 shown = saved.session.another().prompt(query.text)
                 outcomes[_row("coding-notes", query)].append(saved.is_answered(query, shown))
         for row in outcomes:
-            _put_percent(table, row, column, outcomes[row])
+            put_percent(table, row, column, outcomes[row])
     table.put_targets({SAME: "95 alone", CROSS: "95 alone"})
     return table

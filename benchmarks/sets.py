@@ -1,6 +1,7 @@
 """The labelled sets, and the notes and queries that the speed runs make of them."""
 
 import random
+import re
 from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
@@ -19,27 +20,45 @@ class Query(BaseModel):
     category: str = ""
 
 
+class CodingSession(BaseModel):
+    id: str
+    prompt: str
+    answer: str
+    files: list[str]
+
+
+class Lasting(BaseModel):
+    prompt: str
+    keep: str  # words that its note must hold
+
+
 class Corpus(BaseModel):
-    docs: list[Doc]
+    docs: list[Doc] = []
+    sessions: list[CodingSession] = []
     queries: list[Query]
 
 
 class Labelled(BaseModel):
     name: str
-    corpora: list[Corpus]
+    corpora: list[Corpus] = []
+    lasting: list[Lasting] = []
+    passing: list[str] = []
 
 
 class Sets:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._corpora = folder, dict[str, list[Corpus]]()
+        self.folder, self._files = folder, dict[str, list[Labelled]]()
         for file in sorted(folder.glob("*.json")):
             labelled = Labelled.model_validate_json(file.read_bytes())
-            self._corpora.setdefault(labelled.name, []).extend(labelled.corpora)
+            self._files.setdefault(re.sub("-(dev|test)$", "", labelled.name), []).append(labelled)
+
+    def labelled(self, name: str) -> list[Labelled]:
+        if name not in self._files:
+            raise SystemExit(f"{self.folder} has no JSON file whose name field is {name!r}")
+        return self._files[name]
 
     def corpora(self, name: str) -> list[Corpus]:
-        if name not in self._corpora:
-            raise SystemExit(f"{self.folder} has no JSON file whose name field is {name!r}")
-        return self._corpora[name]
+        return [corpus for file in self.labelled(name) for corpus in file.corpora]
 
     def docs(self, *names: str) -> list[str]:
         return [doc.text for name in names for corpus in self.corpora(name) for doc in corpus.docs]

@@ -28,18 +28,45 @@ def write_sets(folder):
             "queries": [{"text": text, "relevant": [str(n)]} for text, n in queries],
         }
         (folder / f"{number}.json").write_text(json.dumps({"name": name, "corpora": [corpus]}))
+    tasks = [
+        {"id": topic, "prompt": f"Repair the {topic} loader", "answer": text, "files": [f"{topic}.py"]}
+        for topic, text in zip(TOPICS, english, strict=True)
+    ]
+    queries = [{"text": f"The {topic} loader hangs", "relevant": ["walrus"]} for topic in TOPICS[:2]]
+    coding = {"name": "coding-sessions-dev", "corpora": [{"sessions": tasks, "queries": queries}]}
+    rule = "From now on, use pnpm instead of npm."
+    lasting = [{"prompt": rule, "keep": words} for words in ("use pnpm", "use yarn")]
+    typed = {"name": "typed-dev", "lasting": lasting, "passing": ["Never mind, I found it."]}
+    for labelled in (coding, typed):
+        (folder / f"{labelled['name']}.json").write_text(json.dumps(labelled))
+
+
+def run(installed, folder, *options):
+    """The printed report, and each table's rows by its title."""
+    write_sets(folder)
+    argv = [sys.executable, "-m", "benchmarks", folder, "--command", installed.command, "--samples", "10"]
+    argv += ["--json", folder / "out", *options]
+    result = subprocess.run(argv, cwd=ROOT, capture_output=True, encoding="utf-8")
+    assert result.returncode == 0, result.stderr
+    tables = json.loads((folder / "out").read_bytes())["tables"]
+    return result.stdout, {table["title"]: table["rows"] for table in tables}
+
+
+def test_a_small_run_of_history_scores_turns_and_capture_and_times_them(installed, tmp_path):
+    _, tables = run(installed, tmp_path, "--only", "history", "--turns", "30", "--forgotten", "3")
+
+    ranking, capture, speed = (tables[f"History: {name}"] for name in ("ranking", "capture", "speed"))
+    for row in ("coding-sessions", "coding-sessions, plain BM25"):
+        assert ranking[row]["First"]["percent"] == 50
+    assert ranking["locomo-turn"]["First"]["percent"] == 100
+    assert [row["Noted"]["percent"] for row in capture.values()] == [50, 0, 0]
+    for row in ("`memory.read` of a turn", "prompt during a `host.turn_end`", "deleting a session"):
+        assert speed[row].keys() >= {"30 turns", "30 turns, 3 forgotten notes"}
 
 
 def test_a_small_run_scores_hits_and_misses_and_times_every_call(installed, tmp_path):
-    write_sets(tmp_path)
-    options = ["--only", "quality,speed,hooks", "--command", installed.command, "--json", tmp_path / "out"]
-    options += ["--sizes", "6", "--samples", "10", "--events", "0", "--files", "1"]
-    argv = [sys.executable, "-m", "benchmarks", tmp_path, *options]
-    result = subprocess.run(argv, cwd=ROOT, capture_output=True, encoding="utf-8")
-    assert result.returncode == 0, result.stderr
-    tables = {
-        table["title"]: table["rows"] for table in json.loads((tmp_path / "out").read_bytes())["tables"]
-    }
+    options = ["--only", "quality,speed,hooks", "--sizes", "6", "--events", "0", "--files", "1"]
+    report, tables = run(installed, tmp_path, *options)
 
     searched = {name: row["Search"]["percent"] for name, row in tables["Quality"].items()}
     assert searched["locomo-session"] == searched["cmrc-zh"] == 100
@@ -47,7 +74,7 @@ def test_a_small_run_scores_hits_and_misses_and_times_every_call(installed, tmp_
     assert searched["locomo-facts"] == 75
     assert tables["Quality"]["locomo-facts"]["Notes held back"]["count"] == 1
     assert tables["Quality, with the brief counted"]["coding-notes, same language"]["Alone"]["percent"] == 100
-    assert "| durable write |" in result.stdout
+    assert "| durable write |" in report
 
     contract = json.loads(installed.contract.read_bytes())
     timed = {row.split("`")[1] for row in tables["Other tools and hooks"] if "`" in row}
