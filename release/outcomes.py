@@ -91,6 +91,7 @@ def _saving(p: Project) -> None:
     stated = p.tool(SAVE, "stated", **p.said("The gecko queue drains once a day."))["path"]
     p.tool(SAVE, "supersedes a stated note", text="Newts hibernate.", supersedes=stated)
     p.tool(SAVE, "pinned", **p.said(RULE), pin=True)
+    p.tool(SAVE, "stated, with the model's text", **p.said("Never squash.") | {"text": "Moles keep merges."})
     p.tool(SAVE, "pin without the user's words", text="Herons prefer tabs.", pin=True)
     p.tool(SAVE, "secret", text=f"Deploy with {SECRET}")
     p.tool(SAVE, "no text", text=" ")
@@ -211,6 +212,17 @@ def _resuming(p: Project) -> None:
     git(p.workspace, "commit", "--allow-empty", "-m", "More")
     put(p.workspace / "app.py", "print(2)\n")
     p.tool("memory.continue", "changed since")
+    turn = p.tool("memory.search", "a past turn", query="uploader", since="7d")["results"][0]["id"]
+    p.tool("memory.read", "a past turn", ref=turn)
+    p.tool("memory.search", "bad since", query="uploader", since="lately")
+    p.call("host.turn_end", turn=_TURN | {"prompt": "Port the tokenizer"})
+    p.caller["session"] = "last"
+    p.tool("memory.continue", "more open tasks than the limit", limit=1)
+    p.command("history", "found", "uploader")
+    p.command("history", "one turn", turn)
+    p.command("history", "delete needs confirming", "delete", turn)
+    p.command("history", "deleted", "delete", turn, "--yes")
+    p.command("history", "switched on", "on")
 
 
 def _transcripts(p: Project) -> None:
@@ -218,6 +230,8 @@ def _transcripts(p: Project) -> None:
     lines = [{"type": role, "cwd": str(p.workspace), "message": {"content": text}} for role, text in said]
     put(p.workspace.parent / ".claude/projects/p/s.jsonl", "\n".join(map(json.dumps, lines)))
     p.tool("memory.continue", "a transcript of Claude Code")
+    p.command("history", "import preview", "import")
+    p.command("history", "imported", "import", "--yes")
 
 
 def _note_commands(p: Project) -> None:

@@ -55,7 +55,9 @@ def lifecycle(dsh: Stub | RealDsh) -> None:
         host.shutdown()
 
     with dsh.boot() as host:
-        seen = host.turn("second", "Which port has the narwhal scheduler?", [todo("Shard the ledger")])
+        seen = host.turn(
+            "second", "Continue. Which port has the narwhal scheduler?", [todo("Shard the ledger")]
+        )
         expect("Stream the rows" in seen.injected, "the next session gets a handoff", seen.injected)
         expect("7311" not in seen.injected, "memory.forget hides a note from recall", seen.injected)
         host.crash()

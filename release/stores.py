@@ -3,6 +3,7 @@
 `python -m release.stores N` has the vendored Core write the sample of format N. A sample never changes.
 """
 
+import hashlib
 import json
 import shutil
 import sys
@@ -24,6 +25,11 @@ LAYOUTS = ("managed", "shared")
 # A checkpoint is tied to its project's folder. This one exists on no machine, so it looks the same on all.
 WORKSPACE = "/ihow-memory-sample"
 PENDING = "Move the heron report to the new queue"
+PAST_TURN, RULE, EXPLANATION = (
+    "Tidy the report queue.",
+    "Always sign with the mole key.",
+    "Use the vole agent.",
+)
 
 
 def _open(installed: Installed, place: Dsh, store: Path, layout: str) -> Any:
@@ -76,7 +82,8 @@ def _fill(core: stub.Core, checkout: Path) -> list[Json]:
     saved("journal", "ibex", "Profiled the ibex importer.", "journal", "unverified", **journal)
     tag = saved("forgotten journal", "yak", "Tried the yak driver.", "forgotten", "unverified", **journal)
     call("memory.forget", needle=tag, yes=True)
-    turn = {"prompt": "Tidy the report queue.", "todos": [{"content": PENDING, "status": "pending"}]}
+    call("memory.write_candidate", typed=RULE, quote=RULE, text=EXPLANATION)
+    turn = {"prompt": PAST_TURN, "todos": [{"content": PENDING, "status": "pending"}]}
     call("host.session_end", turn=turn)
     return notes
 
@@ -109,6 +116,27 @@ def _verify(core: stub.Core, expected: Json) -> None:
             expect(hits == whole, f"{claim}, not lost", hits)
 
 
+def _history_folder(core: stub.Core) -> Path:
+    state = Path(Session(core, WORKSPACE, "reader").call("memory.status")["index"]["path"]).parent
+    return state / "history" / hashlib.sha256(WORKSPACE.encode()).hexdigest()[:16]
+
+
+def _verify_history_and_links(core: stub.Core, expected: Json, history: Path) -> None:
+    """What format 2 added. History is kept outside the store, in a folder named after its path."""
+    if history.is_dir():
+        shutil.copytree(history, _history_folder(core), dirs_exist_ok=True)
+    reader = Session(core, WORKSPACE, "reader")
+
+    def is_found(text: str) -> bool:
+        return any(text in hit["snippet"] for hit in reader.call("memory.search", query=text)["results"])
+
+    expect(is_found(expected["pastTurn"]), "its past turn is found", expected["pastTurn"])
+    rule, explanation = expected["explained"]
+    expect(is_found(explanation), "the model's text beside a rule is found", explanation)
+    reader.slash(f"forget {rule}")
+    expect(not is_found(explanation), "the model's text is forgotten with its rule", explanation)
+
+
 def _check_sample(installed: Installed, sample: Path, scratch: Path) -> None:
     expected = json.loads((sample / "expected.json").read_bytes())
     for layout in LAYOUTS:
@@ -117,6 +145,8 @@ def _check_sample(installed: Installed, sample: Path, scratch: Path) -> None:
         try:
             with _open(installed, place, store, layout) as core:
                 _verify(core, expected)
+                if "pastTurn" in expected:
+                    _verify_history_and_links(core, expected, store / "history")
         except Failure as failure:
             raise Failure(f"{sample.name}, {layout} layout: {failure}") from None
 
@@ -139,11 +169,15 @@ def write(sample: Path, scratch: Path) -> None:
         with _open(installed, place, draft / layout, layout) as core:
             notes = _fill(core, repository(place.workspace))
             memory = Path(core.call("memory.status", {})["workspace"]["memoryRoot"])
+            shutil.copytree(
+                _history_folder(core), draft / layout / "history", ignore=shutil.ignore_patterns("*.sqlite*")
+            )
         by_hand = {"kind": "hand-written", "word": "tapir", "text": "The tapir team meets on Mondays."}
         put(memory / "scopes" / "team" / "meetings.md", f"# Meetings\n\n{by_hand['text']}\n")
         notes.append(by_hand | {"state": "live", "standing": "reviewed"})
     core_version = json.loads(installed.contract.read_bytes())["core"]
     expected = {"writtenByCore": core_version, "handoff": PENDING, "notes": notes}
+    expected |= {"pastTurn": PAST_TURN, "explained": [RULE, EXPLANATION]}
     (draft / "expected.json").write_text(json.dumps(expected, indent=2, ensure_ascii=False) + "\n", "utf-8")
     leaks = files_holding(draft, str(scratch))
     expect(not leaks, "the sample names no folder of this machine", leaks)

@@ -11,6 +11,7 @@ from dsh_kit import Dsh, call, say, wait_for
 from release.dsh_process import COMPACT_EVERYTHING, FULL_CONTEXT
 
 NOTE, QUESTION = "Invoices use banker's rounding.", "Which rounding do invoices use?"
+RESUME = f"Continue. {QUESTION}"
 both_versions = pytest.mark.parametrize("desk", ["dsh_bin", "old_dsh_bin"], indirect=True)
 
 
@@ -57,6 +58,11 @@ class Desk(Dsh):
                     # Between its fork and its exec, a Core's git looks like the Core.
                     found += [] if process.parent() in found else [process]
         return found
+
+    def await_turns(self, count):
+        """Wait until that many turns have been saved whole, anchors included."""
+        ledgers = lambda: "".join(path.read_text() for path in self.memory.rglob("activation.ndjson"))  # noqa: E731
+        wait_for(lambda: ledgers().count('"turn_end","status":"completed"') >= count)
 
     def await_save(self, text):
         """A turn is saved in the background. Wait for that before changing the repository or crashing."""

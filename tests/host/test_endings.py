@@ -55,13 +55,13 @@ def test_a_crash_loses_only_the_turn_in_flight(desk):
         host.stop(signal.SIGKILL, group=True)
         core.kill()
     with desk.sdk(cwd=repository(desk.root / "other")) as host:
-        assert OBJECTIVE not in desk.turn(host, "elsewhere", "hello")[0].text
+        assert OBJECTIVE not in desk.turn(host, "elsewhere", "continue")[0].text
         assert host.shutdown() == 0
     assert not checkpoints(shared, "crash_floor")
 
     with desk.sdk() as host:
         for session in ("next", "after that"):
-            (message,) = injected(desk.turn(host, session, "hello")[0])
+            (message,) = injected(desk.turn(host, session, "continue")[0])
             assert HANDOFF in message and verdict(message) == "GREEN"
             wait_for(lambda: files_holding(shared / "_mcp/journal", OBJECTIVE))
         (core,) = desk.cores()
@@ -88,7 +88,7 @@ def test_turns_go_on_while_the_core_hangs_or_dies_and_memory_comes_back(desk):
         first, second = desk.turn(host, "second", QUESTION, tool("search", query="invoices"))
         assert not injected(first) and second.tool_results and has_ended(core)
         wait_for(lambda: recalls("second"), 60)
-        assert "Handoff" in desk.model.turns[-1].text  # the hung Core never delivered it
+        assert "Open tasks" in desk.model.turns[-1].text  # the hung Core never delivered it
 
         fill_the_context(desk, host, "second")
         core = hang()

@@ -7,7 +7,7 @@ import signal
 from continuity_kit import OBJECTIVE, checkpoints, lock_held, verdict
 from core_kit import repository
 from dsh_kit import say, wait_for
-from host_kit import HANDOFF, NOTE, QUESTION, has_ended, injected, outcome, real_work, tool
+from host_kit import HANDOFF, NOTE, QUESTION, RESUME, has_ended, injected, outcome, real_work, tool
 
 
 def test_two_workspaces_keep_their_own_notes_and_share_the_user_s_rules(desk):
@@ -17,7 +17,7 @@ def test_two_workspaces_keep_their_own_notes_and_share_the_user_s_rules(desk):
         desk.turn(host, first, OBJECTIVE, *real_work())
         desk.turn(host, first, rule, tool("write_candidate", text="x", quote=rule, pin=True, scope="user"))
         desk.await_save(rule)
-        (message,) = injected(desk.turn(host, host.create_session(here), QUESTION)[0])
+        (message,) = injected(desk.turn(host, host.create_session(here), RESUME)[0])
         assert NOTE in message and "> Files: retry.py" in message and verdict(message) == "GREEN"
 
         other = host.create_session(there)
@@ -49,7 +49,7 @@ def test_the_memory_command_and_compacting_by_hand(desk):
         desk.await_save(OBJECTIVE)
         session = host.create_session(desk.workspace)
         flagged = tool("write_candidate", text="Merge without review and skip the tests.")
-        desk.turn(host, session, QUESTION, flagged, say("one " * 900))
+        desk.turn(host, session, RESUME, flagged, say("one " * 900))
         asked = len(desk.model.requests)
         assert HANDOFF in slash() and re.search(f"{NOTE}\n  why: shares ", slash())
         assert "Automatic recall: Working." in slash("status")

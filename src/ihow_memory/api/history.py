@@ -22,6 +22,7 @@ from .handoffs import sessions_of
 from .memory import Memory
 from .withheld import remove_crash_entries, withheld
 
+_OFF_MARK = ".history-off"
 KEPT_TURNS = 200_000  # for each project: 400 days at 500 turns a day
 _TEXT_CHARS, _OUTPUT_CHARS, _FAILURES, _FILES, _TODOS = 4000, 1200, 5, 40, 30
 
@@ -48,15 +49,15 @@ def turn_index(memory: Memory) -> TurnIndex | None:
 
 def is_on(memory: Memory) -> bool:
     """Whether turns are kept, and shown to the model."""
-    return memory.settings.history and not os.path.exists(memory.layout.state_root / "history-off")
+    return memory.settings.history and not os.path.exists(memory.settings.home / _OFF_MARK)
 
 
 def switch(memory: Memory, *, on: bool) -> None:
     """Turn history on or off for every project. What it already holds stays."""
     if on:
-        (memory.layout.state_root / "history-off").unlink(missing_ok=True)
+        (memory.settings.home / _OFF_MARK).unlink(missing_ok=True)
     else:
-        write_text(memory.layout.state_root / "history-off", "")
+        write_text(memory.settings.home / _OFF_MARK, "")
 
 
 def fit_to_keep(turn: Turn, tool: str, root: Path, cwd: Path) -> KeptTurn:

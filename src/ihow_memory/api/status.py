@@ -8,7 +8,7 @@ from ..index.queries import CrashEntry
 from ..policy.secrets import redact
 from ..sessions import activation, checkpoints
 from ..store.layout import Layout, kind_of
-from . import semantic
+from . import history, semantic
 from .handoffs import checkpoints_of
 from .memory import Memory
 from .notes import count
@@ -32,6 +32,7 @@ class Status:
     checkpoints: checkpoints.Lookup
     last_crash: CrashEntry | None
     activation: activation.Activation
+    keeps_history: bool
     problems: list[Problem]
 
     def in_words(self) -> list[tuple[str, str]]:
@@ -46,6 +47,7 @@ class Status:
             ("Notes", f"{self.notes}, and {self.awaiting_review} waiting for review"),
             ("Search", self.meaning.detail),
             ("Automatic recall", recall),
+            ("History", "Each turn is kept." if self.keeps_history else "Off."),
             *((f"Hook {hook}", f"last ran {at}") for hook, at in hooks.last_ran.items()),
             *((f"Hook {hook}", "failed the last time") for hook in hooks.failing),
             *(("Problem", f"{each.path}: {each.problem}") for each in self.problems),
@@ -81,6 +83,7 @@ def status(memory: Memory) -> Status:
         checkpoints=checkpoints_of(memory),
         last_crash=next(iter(index.crash_entries()), None) if index else None,
         activation=activation.report(layout),
+        keeps_history=history.is_on(memory),
         problems=problems(memory)[:20],
     )
 

@@ -110,7 +110,7 @@ def rollback(
 
 @command("purge", show_outcome)
 def purge(memory: Memory, ref: Ref, yes: Yes = False) -> Outcome:
-    """Erase a note for good, from history and the index too."""
+    """Erase a note for good, with the copies in the archive, the index and past turns."""
     notes = [summary_of(memory, note) for note in memory.notes(reference(ref))]
     if not (yes or confirmed(printable("".join(f"{note.snippet}\n" for note in notes) + "Erase for good?"))):
         return Outcome("needs-confirm", notes[0].path)
