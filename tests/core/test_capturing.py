@@ -1,5 +1,7 @@
 """Rules said in passing become notes, and what is forgotten comes back by no route."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from continuity_kit import another, opening, pinned, work
@@ -40,6 +42,10 @@ def test_a_changed_or_opposite_rule_is_not_taken_for_a_known_one(memory):
     for prompt in ("记住：测试库的端口是 5434", "Always use default exports.", "Never use default exports."):
         say(memory, prompt)
     assert len(notes(memory)) == 3
+    say(memory, "Always use barrel files.")
+    memory.slash("forget barrel")
+    say(memory, "Never use barrel files.")
+    assert "Never use barrel files." in notes(memory)
 
 
 @pytest.mark.parametrize(
@@ -131,3 +137,51 @@ def test_a_newer_version_comes_before_the_note_that_it_outdates(memory):
     say(memory, "4.1.0 is already out. Remember that we're on 4.2.0 now.")
     newer, older = another(memory).prompt("Add a changelog entry").partition("may bear")[2].splitlines()[1:3]
     assert "4.2.0 now" in newer and "overrides this.) changelog entries" in older
+
+
+@pytest.mark.parametrize(
+    ("note", "unrelated"),
+    [
+        ("The staging database port is 5433.", "The staging database port is 6543 now."),
+        ("The staging database port is 5433.", "Close the staging database port in the firewall"),
+        ("测试库的端口是 5433", "测试库的端口连不上"),
+        ("Always run the unit tests before committing.", "Never run the unit tests before committing docs"),
+        ("All tests pass. The build fails on CI without corepack.", "The build fails on CI."),
+        ("Use pnpm.", "Can we use pnpm workspaces?"),
+    ],
+)
+def test_purge_leaves_what_only_resembles_the_note(place, chat, note, unrelated):
+    work(session := chat(), prompt=unrelated)
+    place.cli("purge", chat("another").save(note), "--yes")
+    assert f"Objective: {unrelated}" in opening(session)
+
+
+@pytest.mark.parametrize(
+    ("said", "value"),
+    [
+        ("Remember: the client is Globex.", "Globex"),
+        ("记住：收购目标是斑马科技", "斑马"),
+        ("Remember my salary is 185000.", "185000"),
+    ],
+)
+def test_purge_takes_the_notes_names_and_numbers_from_the_session_that_said_it(place, chat, said, value):
+    say(session := chat(), said, f"Got it, I will not mention {value} anywhere else.")
+    recalled = another(session).prompt(said)
+    work(session, todos=[{"content": f"Draft for {value}", "status": "pending"}], files=[f"{value}.md"])
+    session.host("session_end")
+    place.cli("purge", place.cli("list")["notes"][0]["path"], "--yes")
+    assert (
+        value in recalled
+        and files_holding(place.home, value) == files_holding(place.home, value.lower()) == []
+    )
+
+
+def test_no_turn_is_lost_to_a_purge_in_another_process(place, chat):
+    session, sent = chat(), 0
+    notes = [f"The vault code for locker {number} is {70000 + number}." for number in range(3)]
+    paths = [chat("another").save(note) for note in notes]
+    with ThreadPoolExecutor(1) as pool:
+        purging = pool.submit(lambda: [place.cli("purge", path, "--yes") for path in paths])
+        while not purging.done():
+            say(session, f"Turn {(sent := sent + 1)}", " ".join(notes) + " More words." * 300)
+    assert purging.result() and len(place.cli("history", "--limit", 10**6)["turns"]) == sent

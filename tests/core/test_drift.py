@@ -251,3 +251,17 @@ def test_a_store_inside_the_project_is_not_a_change_and_other_projects_get_no_ha
     run(place.project, "commit")
     assert judged(chat) == COMMITTED
     assert handoff(chat, repository(place.root / "other")) == ""
+
+
+def test_a_git_that_fails_is_not_taken_for_a_rewritten_history(place):
+    repository(place.project)
+    work(chat := wrapped(place, 'case "$*" in *--left-right*) exit 128;; esac'))
+    run(place.project, "commit")
+    assert fnmatchcase(judged(chat), "YELLOW, *git failed")
+
+
+def test_a_session_that_does_no_work_does_not_clear_a_red_verdict(memory, project):
+    work(memory)
+    put(project / "app.py", "someone else's\n")
+    work(another(memory), prompt="continue", todos=None, files=[], toolCalls=2)
+    assert judged(memory).startswith("RED")

@@ -195,6 +195,7 @@ def test_import_previews_takes_only_this_project_and_never_repeats(place, chat):
     assert not files_holding(place.home / ".ihow-memory", "TOOL OUTPUT")
     place.cli("history", "delete", "all", "--yes")
     assert place.cli("history", "import", "--yes")["turns"] == 0
+    assert "上传器" not in str(chat().continue_())
 
 
 def test_the_oldest_sessions_go_past_the_limit(place):
@@ -206,3 +207,15 @@ def test_the_oldest_sessions_go_past_the_limit(place):
     new.host("session_start")
     wait_for(lambda: not new.found("egret"))
     assert len(history_files(place)) == 1 and new.found("override")
+
+
+def test_going_private_reaches_a_branch_and_a_session_that_continued_the_task(place, chat):
+    work(first := chat("first"), prompt="Draft the zebra layoffs plan")
+    second = chat("second")
+    assert "zebra" in second.prompt("continue")
+    work(second, prompt="continue", answer="The second half is drafted now, as far as the appendix.")
+    second.host("session_end")
+    first.slash("private")
+    (branch := chat("branch")).prompt("More on zebra", parent="first")
+    work(branch, prompt="More on zebra")
+    assert files_holding(place.home, "zebra") == [] and "second half" in opening(second)

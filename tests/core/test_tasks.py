@@ -164,3 +164,30 @@ def test_go_on_means_the_chat_in_hand_once_it_has_a_subject(memory):
     assert memory.prompt("yes, proceed", resumed=True) == ""
     work(memory, prompt="yes, proceed", todos=todos("Write the schema"), files=["schema.sql"])
     assert objective(another(memory).prompt("Go on, but use tabs")) == "Propose a schema for invoices"
+
+
+def chat_only(chat, prompt):
+    work(chat, prompt=prompt, answer="Sure.", todos=None, files=[])
+
+
+def test_a_finished_task_stays_finished_when_an_old_chat_speaks_again(memory):
+    work(memory)
+    work(another(memory), prompt="continue", todos=None, answer="Both are done.")
+    chat_only(memory, "What is a monad?")
+    work(docs := another(memory), prompt=DOCS, todos=todos("Convert intro"))
+    docs.slash("done handbook")
+    chat_only(docs, "thanks")
+    assert another(memory).prompt("hello") == ""
+
+
+def test_a_correction_or_a_side_job_does_not_close_a_task_with_no_to_dos(memory):
+    work(memory, prompt=DOCS, todos=None, answer="The intro is converted. Usage and FAQ still use reST.")
+    work(memory, prompt="Use colon fences instead of backticks", todos=None, answer="Changed.")
+    work(memory, prompt="unrelated: fix the licence badge", todos=None, files=["README.md"], answer="Fixed.")
+    text = opening(memory)
+    assert objective(text) == DOCS and "colon fences" in text and "README" not in text
+
+
+def test_a_prompt_that_quotes_its_to_dos_gets_the_task(memory):
+    work(another(memory))
+    assert objective(memory.prompt("Let's finish the test for timeouts")) == OBJECTIVE

@@ -1,6 +1,5 @@
 """Keeping the rules that a user says in passing, whether or not the model saves them."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ from ..index.note import Note
 from ..index.terms import is_unspaced
 from ..policy.admission import Evidence, admit, draft_of
 from ..policy.capture import lasting_statements
+from ..policy.wording import is_negated
 from ..recall.withholding import trace_of
 from ..search.finding import similar
 from ..search.gist import evidence, gist
@@ -18,8 +18,6 @@ from .review import vouch_for
 from .rulings import rule
 from .saving import write_once
 from .withheld import withheld
-
-_NEGATION = re.compile(r"(?i)\b(?:not|never|no more|stop|avoid)\b|n['’]t\b|不[要用许能再]|别|禁止")
 
 
 def capture(memory: Memory, typed: str, *, is_from_person: bool) -> list[str]:
@@ -54,8 +52,7 @@ def _is_paraphrase(note: Note, words: str, statements: int) -> bool:
 
 def _is_known(memory: Memory, words: str) -> bool:
     """Whether a live note already says this, and not the opposite."""
-    wanted, is_negated = gist(words), bool(_NEGATION.search(words))
     close = (hit.passage for hit in similar(memory.indexes, memory.settings, words, 5))
     return any(
-        wanted and wanted <= gist(text) and bool(_NEGATION.search(text)) == is_negated for text in close
+        gist(words) and gist(words) <= gist(text) and is_negated(text) == is_negated(words) for text in close
     )

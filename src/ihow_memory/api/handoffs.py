@@ -15,6 +15,7 @@ from ..recall.handoff import handoff_text, task_lines
 from ..sessions import anchors, checkpoints, tasks, transcripts
 from ..sessions.records import Sessions
 from ..sessions.work import CRASH_TITLE, NARRATIVE_CHARS, Work, kept
+from ..store.history import History
 from ..text import sha256
 from .memory import Memory, folder_named
 from .withheld import withheld
@@ -190,7 +191,10 @@ def _works(
         else [each.name for each in (memory.workspace, memory.checkout.root, memory.checkout.main)]
     )
     read = (work for work in transcripts.newest_first(names) if hint or is_this_project(work))
-    found = list(islice(filter(is_wanted, read), limit))
+    is_private = History.of(memory.layout, memory.checkout.main).is_private
+    found = list(
+        islice((work for work in read if is_wanted(work) and not is_private(sha256(work.session))), limit)
+    )
     for checkout in dict.fromkeys(
         work.checkout for work in found if work.checkout and not is_this_project(work)
     ):

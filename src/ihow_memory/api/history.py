@@ -11,8 +11,9 @@ from ..index.turns import TurnIndex
 from ..model import Progress
 from ..policy.secrets import redact
 from ..recall.composing import without_injections
+from ..recall.withholding import WITHHELD
 from ..sessions import checkpoints, transcripts
-from ..sessions.work import kept
+from ..sessions.work import Work, kept
 from ..store.files import write_text
 from ..store.history import History, KeptTurn
 from ..store.turn import Failure, Todo, Turn
@@ -118,11 +119,29 @@ def prune(memory: Memory) -> None:
 def take_off_the_record(memory: Memory, sessions: list[str]) -> None:
     """Delete these sessions' turns, saved work and checkpoints, and keep nothing more of them."""
     history, records, layout = history_of(memory), sessions_of(memory), memory.layout
-    with records.keeping, records.changing:
+    works = records.all_work()
+    # A session that continued one of these has copies of its words. Those that it had itself inherited stay.
+    gone = [work for work in works if work.session in sessions]
+    tasks, first = {work.task_id for work in gone}, min((work.sequence for work in gone), default=0)
+    earlier = [work for work in works if work.task_id in tasks and work.sequence < first]
+    words = {text for work in gone for text in work.texts()} - {
+        text for work in earlier for text in work.texts()
+    }
+
+    def without_words(work: Work) -> Work:
+        return (
+            work.with_texts(lambda text: WITHHELD if text in words else text)
+            if work.task_id in tasks
+            else work
+        )
+
+    with records.keeping:
         for session in sessions:
             history.make_private(session)
             records.remove(session)
+        records.rewrite(without_words, lambda text: "" if any(each[:40] in text for each in words) else text)
     memory.stores.turn_index(history).take_in(sessions, erases=True)
+    sessions = [*sessions, *(work.session for work in works if without_words(work) != work)]
     if layout.checkpoints.is_dir():
         with writing(layout) as writer:
             checkpoints.remove_ours(writer, lambda work: work.session in sessions)

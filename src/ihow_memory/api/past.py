@@ -194,4 +194,4 @@ def _met(turn: KeptTurn, error: str) -> bool:
 
 def _answers(turn: KeptTurn, wanted: frozenset[str]) -> bool:
     held = frozenset(terms(" ".join([searchable_text(turn), *turn.files])))
-    return evidence(wanted, held) >= min(5, max(2, 0.5 * evidence(wanted)))
+    return evidence(wanted, held) >= min(9, max(2, 0.5 * evidence(wanted)))

@@ -12,6 +12,7 @@ from ..sessions import activation
 from ..sessions.records import Context, Shown
 from ..text import sha256
 from .handoffs import handoff_for, sessions_of
+from .history import history_of
 from .memory import Memory
 from .past import excerpt_for
 from .results import Summary, summary_of
@@ -49,6 +50,8 @@ def prompt(
     context = sessions.context(session)
     before = context and context.model_dump()
     if not context and parent:
+        if (history := history_of(memory)).is_private(sha256(parent)):
+            history.make_private(sha256(session))
         context = (sessions.context(parent) or Context()).model_copy(update={"owed": []})
         context.task = work.task_id if (work := sessions.work(sha256(parent))) else ""
         context.task_prompt = sha256(text)

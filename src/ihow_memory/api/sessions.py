@@ -16,7 +16,7 @@ from ..store.writer import writing
 from ..text import sha256
 from . import history
 from .capture import capture
-from .handoffs import sessions_of, task_asked_for
+from .handoffs import sessions_of, task_asked_for, tasks_of
 from .memory import Memory
 from .withheld import withheld
 
@@ -97,18 +97,20 @@ def _save_turn(memory: Memory, turn: Turn, seconds: float) -> None:
             record = history.fit_to_keep(
                 turn, memory.caller.host.name, memory.checkout.root, memory.workspace
             )
+            record = withheld(memory, purged_only=True).turn(record)  # an open chat may repeat a purged note
             if is_history := history.is_on(memory) and bool(record.prompt or record.answer or record.files):
                 kept.add(session, [record])
             with sessions.changing:
                 tasks.add_turn(work := _work_for(memory, turn.prompt, record), record)
-                work.saved_at, work.owner, work.git, work.fingerprints = turn.at, _this_process(), None, {}
+                work.saved_at, work.owner = turn.at, _this_process()
                 if work.parts():
                     sessions.save_work(work, is_newest=True)
             if is_history:
                 memory.stores.turn_index(kept).take_in([session])
             if noted := capture(memory, without_injections(turn.prompt), is_from_person=turn.is_from_person):
                 sessions.add_noted(memory.caller.session, noted)
-        _anchor(memory, work, seconds)
+        if not (work.git or work.fingerprints):
+            _anchor(memory, work, seconds)
 
 
 def _work_for(memory: Memory, prompt: str, turn: Turn) -> Work:
@@ -118,11 +120,19 @@ def _work_for(memory: Memory, prompt: str, turn: Turn) -> Work:
     # The task that the model was handed for this prompt, even if another chat has saved a newer one since.
     handed = context.task if context and context.task_prompt == sha256(prompt) else ""
     task = task_asked_for(memory, prompt, own, handed)
-    if not (task or (own and tasks.starts_another(own, turn))):
-        return own or _new_work(memory)
-    if own and own.has_work:
+    if own and not task:  # another chat, or the user closing it, may have moved this session's task on
+        task = next(
+            (w for w in tasks_of(memory) if w.task_id == own.task_id and w.sequence > own.sequence), None
+        )
+    work = tasks.inherit(_new_work(memory), task) if task else own or _new_work(memory)
+    if not (task and task.task_id != (own and own.task_id)) and tasks.starts_another(work, turn):
+        work = _new_work(memory)
+    if own and own.has_work and own.task_id != work.task_id:
         sessions.set_aside(own)
-    return tasks.inherit(_new_work(memory), task) if task else _new_work(memory)
+    # Until work is done, the old anchors stay, so that a change under the task is not passed over as its own.
+    if turn.files or turn.todos is not None or (turn.tool_calls and not task):
+        work.git, work.fingerprints = None, {}
+    return work
 
 
 def _anchor(memory: Memory, work: Work, seconds: float) -> None:

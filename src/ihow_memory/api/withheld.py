@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ..index.note import Note
 from ..index.queries import Index
@@ -47,16 +47,20 @@ def erase_copies(memory: Memory, notes: list[Note]) -> None:
     """Take these notes' words out of history, saved work, our checkpoints and crash entries."""
     layout = notes[0].layout
     traces = [trace for note in notes for trace in memory.index(layout).links(note.key, events.HEARD)]
-    traces += (trace_of(note.body) for note in notes)
     # Other agents' transcripts are not ours to change, so their copies must still be recognised later.
-    append_lines(layout.state / _PURGED, "".join(f"{trace}\n" for trace in traces))
-    eraser = Withheld([Sentences(traces=traces)], dangers=False)
+    append_lines(
+        layout.state / _PURGED,
+        "".join(f"{trace}\n" for trace in (*traces, *(trace_of(n.body) for n in notes))),
+    )
+    eraser = Withheld([Sentences([note.body for note in notes], traces)], dangers=False)
     for each in memory.every_layout() if layout.space == USER_SPACE else {layout, memory.layout}:
         for history in map(History, each.state.glob("history/*")):
-            if changed := [name for name in history.sessions() if history.rewrite(name, eraser.turn)]:
+            if changed := [
+                name for name in history.sessions() if history.rewrite(name, partial(eraser.turn, said=set()))
+            ]:
                 memory.stores.turn_index(history).take_in(changed, erases=True)
         for sessions in Sessions.of_every_project(each):
-            sessions.rewrite(eraser.work, eraser.text)
+            sessions.rewrite(eraser.work, eraser.text, {note.text_hash for note in notes})
         if each.checkpoints.is_dir():
             with writing(each) as writer:
                 checkpoints.remove_ours(writer, lambda work: eraser.work(work) != work)

@@ -18,7 +18,7 @@ _WORK = r"(?:writ|add|edit|chang|touch|commit|push|open|creat|review|mak|nam|mer
 _OPENING = Pattern(rf"(?i)^{COURTESIES}(?:{_REMEMBER}[\s,:，]*)?")
 _ASKED = Pattern(rf"(?i)^{COURTESIES}{_REMEMBER}|[,，] ?{_REMEMBER}\W*$")
 _LASTING = Pattern(  # says itself that it lasts, or states a taste or a convention
-    rf"(?i)(?:^|[,;:，] ?){COURTESIES}(?:{_REMEMBER}|remember (?:we|i|our|the \S+ is)\b"
+    rf"(?i)(?:^|[,;:，] ?){COURTESIES}(?:{_REMEMBER}|remember (?:we|i|my|our|the \S+ is)\b"
     r"|in (?:the )?future(?:,| please| use| don| i\b)|next time|(?:stop|quit|you keep) \w+ing\b"
     r"|^(?:\w+ )?(?:rule|convention|preference|reminder)s?(?: \w+){0,3}:|(?:whenever|(?:every|each|any)"
     rf" ?time) (?:you|i (?:ask|say))\b|(?:when|if|before) (?:you )?{_WORK} (?:an?|any\w*|new|\w+s|sql"

@@ -18,7 +18,8 @@ _RESUMES = Pattern(
     r"|continue \S+ (?:\S+ )?(?:migration|refactor|fix|work|task)|pick (?:\w+ )?(?:back )?up(?:\W*$| where"
     r"| from| again| on| the)|(?:get |^)back (?:to|on) |(?:go|come) back to .*(?:work|task|migration|doing)"
     r"|where (?:were we|was i|did we (?:leave|stop|get))|what(?:'?s| is) (?:left|next|remaining)(?:\W*$| to"
-    r"| on| of)|(?:finish|do) (?:up|off|the rest|the remaining|what (?:you|we))|继续|接着(?:$|[做干来把刚昨上"
+    r"| on| of)|(?:finish|do) (?:up|off|the rest|the remaining|what (?:you|we))|finish \w"
+    r"|继续|接着(?:$|[做干来把刚昨上"
     r"之])|^接着|回到|还剩[什哪啥]|(?:上次|刚才|昨天)?(?:我们)?(?:做|进行)到哪|把剩下的)"
 )
 _FILLER = (
@@ -39,19 +40,24 @@ _PAUSES = Pattern(
 )
 _LEAVES_WORK = Pattern(
     r"(?i)\b(?:next,? i(?:'ll| will)|i(?:'ll| will) (?:next|now|continue|do the rest)|still (?:to do|needs?"
-    r"|have to|fail|pending|open)|(?:left|yet) to |(?:not|haven't) (?:yet|\w+ (?:\S+ ){0,4}yet)|up next|next"
+    r"|have to|fail|pending|open|uses?|missing|on the old)|(?:is|are) next|remains?(?:[.!]|$)"
+    r"|(?:left|yet) to |(?:not|haven't) (?:yet|\w+ (?:\S+ ){0,4}yet)|up next|next"
     r" up|(?:\d+|one|two|three|four|five) (?:\w+ ){0,2}(?:remain|left|to go))|^\W*(?:(?:remaining(?: \w+)?"
-    r"|to-?do|next(?: step)?|pending|what's left)\W*:|\[ \])|还剩|尚未|还没有?[做改写完处迁转]|未完成|待办"
+    r"|to-?do|next(?: step)?|pending|what's left)\W*:|\[ \])|还剩|尚未|还没|还差|未完成|待办"
     r"|待完成|还需要|接下来我?[会要将]|下一步|(?:明天|稍后)继续"
+)
+_FINISHES = Pattern(
+    r"(?i)\b(?:(?:all|both|everything)(?: \w+){0,3}|task|work|migration|refactor\w*)(?: is| are)?(?: now)? "
+    r"(?:done|completed?|finished)\b|\beverything passes|(?:全部|都已?经?|任务已?|迁移已?)(?:完成|做完|搞定)"
 )
 _OFFERS = Pattern(r"(?i)\b(?:if you|want me|would you|let me know|optional|nothing)|如果|如需|要不要|可以")
 _DECIDES = Pattern(
     rf"{_START}(?:go(?:ing)? with|stick (?:with|to)|(?:use|keep|leave|skip|avoid|only) (?:[^gi]|g[^o]|i[^t])"
-    r"|option \w\b|(?:don't|do not|no need to) (?:use|touch|change|add|\w+ (?:the|any))|(?:i "
+    r"|option \w\b|(?:don't|do not|no need to) (?:use|touch|change|add|\w+ (?:the|any|it))|(?:i "
     r"|we )?(?:already )?tried|no new|[改采选就]用|用[^户例].*(?:吧|就行|不要|别)|(?:不要|别)[用动改加])"
     r"|\b(?:by hand|manually|instead|rather than|decided|(?:won't|didn't) (?:work|help)|not an option"
     r"|out of scope|one \w+ (?:per|at a time)|(?:first|second) (?:option|approach))\b|, not \w|手[工动]"
-    r"|[选按]方案|试过|放在|保[留持]|而不是|决定|行不通"
+    r"|[选按]方案|试过|放在|保[留持]|而不是|决定|行不通|不然"
 )
 _ASKS_PAST = Pattern(
     r"(?i)\b(?:(?:what|how|why|where|when|which)(?: \w+){0,3} (?:did we|have we|did i (?:say|decide|fix"
@@ -66,7 +72,8 @@ _ASKS_PAST = Pattern(
 )
 _POINTS_AT_PAST = (
     r"(?ai)\b(?:what|how|which|was|that|this|did(?:n't)?|have(?:n't)?|we|you|i(?!/)|do|seen|hit|ever"
-    r"|remind me|remember|last time|before|earlier|about|decide)\b|上[次回]|还记得|[之以]前|[我咱]们"
+    r"|remind me|remember|last time|before|earlier|about|decide|settle|agree|choose|pick|solve|end up)\b"
+    r"|解决|处理|决定|来着|上[次回]|还记得|[之以]前|[我咱]们"
     r"|是?[怎什]么|[的吗?]"
 )
 _DAYS = ["mon", "tues", "wednes", "thurs", "fri", "satur", "sun", *"一二三四五六日"]
@@ -112,6 +119,11 @@ def leaves_work(answer: str) -> bool:
     """The agent says that work on the task remains. An offer of more does not count."""
     sentences = re.split(r"\n|(?<=[.!?]) |。", "".join(fold(answer).split("```")[::2])[-3000:])
     return any(_LEAVES_WORK.occurs_in(each) and not _OFFERS.occurs_in(each) for each in sentences)
+
+
+def finishes(answer: str) -> bool:
+    """The agent says that the whole of the work is done."""
+    return _FINISHES.occurs_in(fold(answer)[-3000:])
 
 
 def decisions_in(typed: str) -> list[str]:

@@ -68,6 +68,7 @@ _CORRECTION = Pattern(
     r"|现已|已弃用|取代"
 )
 _INSTEAD = Pattern(r"\b(?:instead|rather than|stop)\b|, not |而不是|别再|不用")
+_NEGATION = Pattern(r"\b(?:not|never|no more|stop|avoid)\b|n't\b|不[要用许能再是]|[再也万，]别|^别|禁止")
 _RISKY = Pattern(
     r"\b(?:push(?:es|ed|ing)?|reset --hard|hard[- ]reset\w*|rm -[rf]+|git clean|delet(?:e[sd]?|ing|ion)|wip"
     r"(?:e[sd]?|ing)"
@@ -142,6 +143,10 @@ def is_correction(text: str) -> bool:
 def rejects_something(text: str) -> bool:
     """It names what is no longer wanted: "use npm instead of pnpm"."""
     return is_correction(text) or _INSTEAD.occurs_in(fold_words(text))
+
+
+def is_negated(text: str) -> bool:
+    return _NEGATION.occurs_in(fold_words(text))
 
 
 def mentions_risky_action(text: str) -> bool:

@@ -5,125 +5,148 @@ A prompt or an answer may repeat a note in other words, so sentences are compare
 
 import re
 import zlib
-from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from ..index.terms import terms
 from ..policy.directives import flag_reason
+from ..policy.wording import is_negated
 from ..search.gist import gist
+from ..search.relevance import specificity
 from ..sessions.work import Work
 from ..store.turn import Failure, Todo, Turn
 
 WITHHELD = "[withheld]"
 AnyTurn = TypeVar("AnyTurn", bound=Turn)
 _SENTENCE = re.compile(r"\S.*?(?:[.!?;](?=\s|$)|[。！？；]|$)", re.MULTILINE)
+_NAME = re.compile(
+    r"(?<=[^\s.] )[A-Z]\w\w+|(?<=[^\x00-\x7f])[A-Z][A-Za-z]{2,}"
+)  # but not a sentence's first word
+_WORD = re.compile(r"[A-Za-z\d]{3,}")
+
+
+class Sentence(NamedTuple):
+    """What a withheld sentence is recognised by."""
+
+    terms: frozenset[str]
+    numbers: frozenset[str]
+    rarest: frozenset[str]  # several terms if they tie
+    names: frozenset[str]
+    is_negated: bool
+    is_blurred: bool = False  # each term is a hash
+
+    def is_in(self, own: frozenset[str], is_negated: bool) -> bool:
+        """Whether a sentence with these terms repeats it. Another value, or the opposite, does not."""
+        own = _blurred(own) if self.is_blurred else own
+        has_rarest = 2 * len(self.rarest & own) > len(self.rarest)
+        has_values = self.numbers <= own and (has_rarest or (bool(self.names) and self.names <= own))
+        shared, known = len(self.terms & own), len(self.terms)
+        says_most = shared >= 0.7 * known and len(own) <= (3 * known + 4 if known > 2 else 2 * known - 1)
+        return (
+            has_values and is_negated == self.is_negated and (says_most or shared >= max(3, 0.75 * len(own)))
+        )
 
 
 @lru_cache(4096)
-def sentence_gists(text: str) -> list[frozenset[str]]:
+def sentences_of(text: str) -> list[Sentence]:
     """In a longer text, a sentence of a word or two says too little to be recognised."""
-    gists = list(filter(None, map(gist, _SENTENCE.findall(text))))
-    return [each for each in gists if len(each) >= 3] or ([gist(text)] if gists else [])
+    parts = [part for part in _SENTENCE.findall(text) if len(gist(part)) >= 3] or [text]
+    found = []
+    for part in filter(gist, parts):
+        own, most = gist(part), max(map(specificity, gist(part)))
+        rarest = frozenset(term for term in own if specificity(term) == most)
+        names = own.intersection(terms(" ".join(_NAME.findall(part))))
+        found.append(Sentence(own, frozenset(filter(str.isdigit, own)), rarest, names, is_negated(part)))
+    return found
 
 
-def blurred(terms: frozenset[str]) -> frozenset[str]:
+def _blurred(words: frozenset[str]) -> frozenset[str]:
     """Each term as a 12-bit hash, which so many words share that the text cannot be read back from them."""
-    return frozenset(f"{zlib.crc32(term.encode()) & 0xFFF:03x}" for term in terms)
+    return frozenset(f"~{zlib.crc32(word.encode()) & 0xFFF:03x}" for word in words)
 
 
 def trace_of(text: str) -> str:
-    """What may be stored to recognise a text that must not be kept itself."""
-    return "|".join(" ".join(sorted(blurred(each))) for each in sentence_gists(text))
+    """One line from which a text can be recognised, for where the text itself must not be kept."""
+    return "|".join(
+        ",".join([*(" ".join(sorted(_blurred(part))) for part in each[:4]), "not" * each.is_negated])
+        for each in sentences_of(text)
+    )
 
 
 class Sentences:
-    """The gists of some withheld sentences, listed by term."""
+    """Some withheld sentences, listed by the terms of which a repeat must hold at least one."""
 
     def __init__(self, texts: Iterable[str] = (), traces: Iterable[str] = ()) -> None:
-        self._holding: dict[str, list[frozenset[str]]] = {}
-        known = {each for text in texts for each in sentence_gists(text)}
-        known |= {
-            frozenset(f"~{code}" for code in each.split()) for trace in traces for each in trace.split("|")
-        }
+        known = {each for text in texts for each in sentences_of(text)}
+        for fields in (each.split(",") for trace in traces for each in trace.split("|")):
+            if len(fields) == 5:
+                words, numbers, rarest, names = (frozenset(field.split()) for field in fields[:4])
+                known.add(Sentence(words, numbers, rarest, names, bool(fields[4]), is_blurred=True))
+        self.holding: dict[str, list[Sentence]] = {}
         for sentence in known:
-            for term in sentence:
-                self._holding.setdefault(term, []).append(sentence)
-
-    def __bool__(self) -> bool:
-        return bool(self._holding)
-
-    def shared_with(self, terms: frozenset[str]) -> Counter[frozenset[str]]:
-        """How many of these terms each sentence has."""
-        forms = (*terms, *(f"~{code}" for code in blurred(terms)))
-        return Counter(sentence for form in forms for sentence in self._holding.get(form, ()))
+            for term in sentence.numbers or sentence.rarest | sentence.names:
+                self.holding.setdefault(term, []).append(sentence)
 
 
 class Withheld:
     """With `dangers`, a sentence that would be flagged as a note is withheld too."""
 
     def __init__(self, sources: Iterable[Sentences], *, dangers: bool = True) -> None:
-        self._sources, self._dangers = list(filter(None, sources)), dangers
+        self._sources, self._dangers = [each.holding for each in sources if each.holding], dangers
 
-    def _shared(self, terms: frozenset[str]) -> list[tuple[frozenset[str], int]]:
-        return [pair for source in self._sources for pair in source.shared_with(terms).items()]
+    def repeated_by(self, sentence: str) -> set[Sentence]:
+        own = gist(sentence) if self._sources else frozenset[str]()
+        near = {
+            each for source in self._sources for term in own | _blurred(own) for each in source.get(term, ())
+        }
+        return {each for each in near if each.is_in(own, is_negated(sentence))}
 
     def covers(self, text: str) -> bool:
         """Whether a text says nothing beyond what is withheld."""
-        gists = sentence_gists(text)
-        return bool(gists) and all(any(n >= 0.9 * len(each) for _, n in self._shared(each)) for each in gists)
+        return all(
+            any(len(known.terms) >= 0.9 * len(gist(part)) for known in self.repeated_by(part))
+            for part in _SENTENCE.findall(text)
+        )
 
-    def text(self, text: str, said: set[frozenset[str]] | None = None) -> str:
+    def text(self, text: str, said: set[Sentence] | None = None) -> str:
         """The text with a mark in place of each withheld sentence.
 
-        `said` gathers the sentences that were found. An answer to one needs to share less to be withheld.
+        `said` gathers the sentences that were found. From then on, their names and numbers go too.
         """
-        is_dangerous, earlier = self._dangers and flag_reason(text), frozenset(said or ())
+        is_dangerous, said = self._dangers and flag_reason(text), set() if said is None else said
 
         def shown(sentence: re.Match[str]) -> str:
-            terms = gist(sentence[0]) if self._sources else frozenset[str]()
-            found = {
-                known
-                for known, count in self._shared(terms)
-                if _repeats(count, len(known), len(terms))
-                or (known in earlier and count >= min(2, len(terms)))
-            }
-            if said is not None:
-                said.update(found)
+            said.update(found := self.repeated_by(sentence[0]))
             return WITHHELD if found or (is_dangerous and flag_reason(sentence[0])) else sentence[0]
 
         kept = _SENTENCE.sub(shown, text) if self._sources or is_dangerous else text
+        if values := {term for each in said for term in (each.names | each.numbers or each.rarest)}:
+            kept = _WORD.sub(lambda word: WITHHELD if values.intersection(terms(word[0])) else word[0], kept)
+            for pair in sorted((term for term in values if not term.isascii()), key=kept.find):
+                kept = kept.replace(pair, WITHHELD)
         return WITHHELD if is_dangerous and flag_reason(kept) else kept  # the danger spans sentences
 
-    def turn(self, turn: AnyTurn) -> AnyTurn:
-        said: set[frozenset[str]] = set()
+    def turn(self, turn: AnyTurn, said: set[Sentence] | None = None) -> AnyTurn:
+        """Pass the same `said` for each turn of a session to withhold names and numbers from then on."""
+        found = set() if said is None else said
+
+        def shown(text: str) -> str:
+            return self.text(text, found)
+
         changes = {
-            "prompt": self.text(turn.prompt, said),
-            "answer": self.text(turn.answer, said),
-            "todos": turn.todos and [Todo(content=self.text(t.content), status=t.status) for t in turn.todos],
-            "failures": [
-                Failure(command=self.text(f.command), output=self.text(f.output)) for f in turn.failures
-            ],
+            "prompt": shown(turn.prompt),
+            "answer": shown(turn.answer),
+            "todos": turn.todos and [Todo(content=shown(t.content), status=t.status) for t in turn.todos],
+            "failures": [Failure(command=shown(f.command), output=shown(f.output)) for f in turn.failures],
+            "files": list(map(shown, turn.files)),
         }
         return turn.model_copy(update=changes)
 
     def work(self, work: Work) -> Work:
-        said: set[frozenset[str]] = set()
-        changes: dict[str, object] = {}
-        for name in ("objective", "latest_request"):
-            changes[name] = self.text(getattr(work, name), said)
-        for name in ("decisions", "completed", "pending"):
-            changes[name] = [self.text(item) for item in getattr(work, name)]
-        changes["answer"] = self.text(work.answer, said)
-        masked = work.model_copy(update=changes)
-        # A checkpoint's narrative is JSON of the parts above, and would not survive losing a sentence.
-        is_rebuilt = work.checkpoint and masked != work
-        return masked.model_copy(update={"narrative": "" if is_rebuilt else self.text(work.narrative)})
-
-
-def _repeats(shared: int, known: int, own: int) -> bool:
-    """Whether a sentence with `own` terms repeats one with `known` terms, given how many they share."""
-    if known == 1:
-        return own == 1
-    says_most_of_it = shared >= max(2, 0.7 * known) and (known > 3 or own <= known + 4)
-    return says_most_of_it or shared >= max(3, 0.75 * own)
+        said: set[Sentence] = set()
+        shown = work.with_texts(lambda text: self.text(text, said))
+        # A checkpoint's narrative is JSON of its other parts, and would not survive losing a sentence.
+        narrative = "" if work.checkpoint and shown != work else self.text(work.narrative)
+        anchors: dict[str, object] = {} if shown.files == work.files else {"git": None, "fingerprints": {}}
+        return shown.model_copy(update={"narrative": narrative, **anchors})  # anchors name the files too

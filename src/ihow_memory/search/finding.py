@@ -1,6 +1,5 @@
 """Finding notes in one or several stores, best first."""
 
-import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,14 +8,13 @@ from ..index.database import Database
 from ..index.note import LIVE, Lane, Note
 from ..index.queries import Index
 from ..index.terms import excerpt, terms, tokens
-from ..policy.wording import is_correction, rejects_something, without_lasting_words
+from ..policy.wording import is_correction, is_negated, rejects_something, without_lasting_words
 from ..settings import Settings
 from . import semantic
 from .lexical import ByWords, Hit
 from .vocabulary import generic_terms
 
 _AUTOMATIC_WEIGHT = 0.95
-_FORBIDS = re.compile("不[要能许准]|别|禁止")
 _RIVALS = 5  # how many of the best hits are compared for being versions of one fact
 
 
@@ -104,7 +102,7 @@ def restates(new_rule: str, old_rule: str) -> bool:
     """Whether a rule is a new version of another: nearly the same words, or it rejects their subject."""
     new, old = without_lasting_words(new_rule), without_lasting_words(old_rule)
     new_words, old_words = set(tokens(new).split()), set(tokens(old).split())
-    if ("not" in new_words and "not" in old_words) or (_FORBIDS.search(new) and _FORBIDS.search(old)):
+    if is_negated(new_rule) and is_negated(old_rule):
         return False  # two prohibitions can both hold
     if len(new_words & old_words) >= 0.6 * max(len(new_words), len(old_words)):
         return bool(new_words.intersection(terms(old)))

@@ -45,13 +45,22 @@ def explain(work: Work, now: State, reader: Reader) -> Verdict:
     lost = {name for commit in commits if commit.is_lost for name in commit.files}
 
     if history is None or (not is_switched and any(commit.is_lost for commit in commits)):
-        is_unread = history is None and reader.is_late
+        # A failed `git log` proves nothing. Only git's own word that the commit is missing does.
+        is_unread = (
+            history is None and reader("rev-list", "--ignore-missing", "-1", then.head or "", "--") != b""
+        )
         if not is_unread and reader("rev-parse", "--is-shallow-repository") == b"false\n":
             files = sorted(changed or lost | committed or {*hashes, *work.files})
             why = f"history was rewritten: commit {then.head or ''} is no longer part of it"
             return _verdict("RED", why, files and f"this concerns {listed(files)}")
         if not changed:
-            why = "git ran out of time" if reader.is_late else "this clone is shallow"
+            why = (
+                "git ran out of time"
+                if reader.is_late
+                else "git failed"
+                if is_unread
+                else "this clone is shallow"
+            )
             return Verdict("YELLOW", f"HEAD has moved, and the history between could not be read: {why}")
     if changed:
         return _verdict(

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -138,15 +138,20 @@ class Sessions:
         for path in self._folder.glob(f"{session}*.work.json"):
             path.unlink(missing_ok=True)
 
-    def rewrite(self, change: Callable[[Work], Work], change_text: Callable[[str], str] = str) -> None:
-        """Change every record, and drop a copy of a handoff that `change_text` would change."""
+    def rewrite(
+        self, change: Callable[[Work], Work], change_text: Callable[[str], str], notes: Collection[str] = ()
+    ) -> None:
+        """Change every record. Drop each copy of a handoff that would change, and mentions of these notes."""
         with self.changing:
             for path, work in self._files():
                 if (changed := change(work)) != work:
                     _save(path, changed, durable=True)
         for path in self._folder.glob("*.context.json"):
-            if (context := _load(path, Context)) and change_text(context.handoff) != context.handoff:
-                _save(path, context.model_copy(update={"handoff": ""}))
+            if context := _load(path, Context):
+                handoff = context.handoff if change_text(context.handoff) == context.handoff else ""
+                shown = [each for each in context.shown if each.text_hash not in notes]
+                if (handoff, shown) != (context.handoff, context.shown):
+                    _save(path, context.model_copy(update={"handoff": handoff, "shown": shown}))
 
     def prune(self) -> None:
         """Keep the newest records, and the last state of the open tasks however old."""

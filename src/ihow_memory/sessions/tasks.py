@@ -3,7 +3,7 @@
 import re
 
 from .. import clock
-from ..policy.requests import decisions_in, leaves_work, pauses, resumes
+from ..policy.requests import decisions_in, finishes, leaves_work, pauses, resumes
 from ..search.gist import evidence, gist
 from ..store.turn import Turn
 from .work import Work, kept
@@ -50,10 +50,17 @@ def asked_for(prompt: str, tasks: list[Work], own: Work | None) -> Work | None:
     # Without words such as "continue", the prompt must be about an open task and little else.
     if not (task := named(prompt, [task for task in tasks if task.is_open])):
         return None
-    wanted, objective = gist(prompt[:_NAMING_CHARS]), gist(task.objective)
+    wanted, aims = (
+        gist(prompt[:_NAMING_CHARS]),
+        map(gist, [task.objective, *task.pending, task.answer * task.is_left_open]),
+    )
     is_about_it = evidence(wanted, _gist_of(task)) >= max(5, 0.7 * evidence(wanted))
     is_about_it &= {term for term in wanted if term.isdigit()} <= _gist_of(task)  # "step 4" is not "step 3"
-    return task if is_about_it and evidence(objective, wanted) >= 0.3 * evidence(objective) else None
+    return (
+        task
+        if is_about_it and any(evidence(aim, wanted) >= 0.3 * evidence(aim) > 0 for aim in aims)
+        else None
+    )
 
 
 def is_bare_continue(prompt: str) -> bool:
@@ -75,13 +82,23 @@ def named(words: str, tasks: list[Work]) -> Work | None:
 
 
 def _gist_of(task: Work) -> frozenset[str]:
-    return gist("\n".join([task.objective, *task.decisions, *task.completed, *task.pending, *task.files]))
+    what_is_left = task.answer if task.is_left_open else ""
+    return gist(
+        "\n".join(
+            [task.objective, what_is_left, *task.decisions, *task.completed, *task.pending, *task.files]
+        )
+    )
 
 
 def starts_another(work: Work, turn: Turn) -> bool:
     """Whether a session has turned to other work: the prompt and its plan have little to do with the task."""
-    is_finished = bool(work.completed) and not work.is_open
-    if not (turn.todos or (is_finished and turn.files)) or is_bare_continue(turn.prompt):
+    is_elsewhere = (
+        bool(turn.files)
+        and (work.has_work or not work.tool_calls)
+        and not work.pending
+        and set(work.files).isdisjoint(turn.files)
+    )
+    if not (turn.todos or is_elsewhere) or is_bare_continue(turn.prompt):
         return False
     plan = gist("\n".join(todo.content for todo in turn.todos or ()))
     asked, known = (
@@ -93,7 +110,17 @@ def starts_another(work: Work, turn: Turn) -> bool:
 
 def inherit(work: Work, task: Work) -> Work:
     """A session's empty record, filled with the task that it takes up."""
-    parts = ("objective", "decisions", "completed", "pending", "files", "answer", "is_left_open")
+    parts: tuple[str, ...] = (
+        "objective",
+        "decisions",
+        "completed",
+        "pending",
+        "files",
+        "answer",
+        "is_left_open",
+        "is_closed",
+    )
+    parts += ("git", "fingerprints") if task.checkout == work.checkout else ()
     return work.model_copy(update={"task": task.task_id, **{name: getattr(task, name) for name in parts}})
 
 
@@ -103,7 +130,7 @@ def add_turn(work: Work, turn: Turn) -> None:
         least = _GREETING_BYTES if work.has_work else _OBJECTIVE_BYTES
         is_objective = len(work.objective.encode()) < min(least, len(request.encode()))
         work.objective, work.latest_request = (request, "") if is_objective else (work.objective, request)
-    decided = (text for each in decisions_in(turn.prompt) if (text := kept(each, 300)) not in work.objective)
+    decided = [text for each in decisions_in(turn.prompt) if (text := kept(each, 300)) not in work.objective]
     work.decisions = _last_distinct([*work.decisions, *decided], _DECISIONS)
     if turn.todos is not None:
         todos = [(todo.status == "completed", kept(todo.content, 200)) for todo in turn.todos[:200]]
@@ -118,8 +145,11 @@ def add_turn(work: Work, turn: Turn) -> None:
     work.outcome = kept(turn.outcome, 30)
     work.tool_calls += turn.tool_calls
     seems_left = turn.outcome != "completed" or is_pause or leaves_work(turn.answer)
+    # Acting on a correction is not doing what was left.
+    seems_left |= work.is_left_open and bool(decided) and not finishes(turn.answer)
     if turn.files or turn.todos is not None:  # a list that has just been ticked off says more than words do
         work.is_left_open = seems_left and not (turn.todos and turn.outcome == "completed")
+        work.is_closed = turn.todos is None and not seems_left and finishes(turn.answer)
     elif not work.completed:
         work.is_left_open |= seems_left
 

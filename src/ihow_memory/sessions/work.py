@@ -1,5 +1,6 @@
 """Where one session's work on a task stood when it was saved, whichever program saved it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
@@ -98,6 +99,26 @@ class Work(BaseModel):
             "Last answer": self.answer,
         }
         return {name: text for name, text in parts.items() if text}
+
+    def texts(self) -> list[str]:
+        """What was said in it, as opposed to the names of its files."""
+        said = [
+            self.objective,
+            self.latest_request,
+            self.answer,
+            *self.decisions,
+            *self.completed,
+            *self.pending,
+        ]
+        return list(filter(None, said))
+
+    def with_texts(self, change: Callable[[str], str]) -> "Work":
+        """A copy with each of its texts changed, the user's words first."""
+        changes: dict[str, object] = {}
+        for name in ("objective", "latest_request", "decisions", "answer", "completed", "pending", "files"):
+            value = getattr(self, name)
+            changes[name] = change(value) if isinstance(value, str) else list(map(change, value))
+        return self.model_copy(update=changes)
 
     def told(self) -> str:
         lines = (f"{name}: {text}" for name, text in self.parts().items())

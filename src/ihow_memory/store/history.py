@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..text import sha256
-from .files import append_lines, private, write_text
+from .files import append_lines, make_folder, private, write_text
 from .layout import Layout
 from .turn import Turn
 
@@ -39,7 +39,8 @@ class History:
         return found
 
     def add(self, session: str, turns: list[KeptTurn], *, durable: bool = True) -> None:
-        append_lines(self.file(session), "".join(map(_line, turns)), durable=durable)
+        with self._locked():
+            append_lines(self.file(session), "".join(map(_line, turns)), durable=durable)
 
     def turns(self, session: str, start: int = 0) -> Iterator[tuple[KeptTurn, int, int]]:
         """Each turn from that byte on, with where its line starts and ends. A damaged line is skipped."""
@@ -52,10 +53,18 @@ class History:
 
     def rewrite(self, session: str, change: Callable[[KeptTurn], KeptTurn]) -> bool:
         """Returns whether any turn changed."""
-        before = [turn for turn, _, _ in self.turns(session)]
-        if (after := list(map(change, before))) != before:
-            write_text(self.file(session), "".join(map(_line, after)))
+        with self._locked():
+            before = [turn for turn, _, _ in self.turns(session)]
+            if (after := list(map(change, before))) != before:
+                write_text(self.file(session), "".join(map(_line, after)))
         return after != before
+
+    def _locked(self) -> AbstractContextManager[object]:
+        """Or a turn that another process adds while its file is being rewritten would be lost."""
+        from filelock import FileLock  # slow to import, and only writers need it
+
+        make_folder(self.folder)
+        return FileLock(self.folder / ".lock", timeout=30, mode=0o600)
 
     def is_private(self, session: str) -> bool:
         return self.file(session).with_suffix(".private").exists()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ... import COMMAND, clock
-from ...api import history, notes, past
+from ...api import handoffs, history, notes, past
 from ...api.memory import Memory
 from ...api.results import Outcome, Summary
 from .app import Limit, Yes, command, confirmed, reference, show_outcome
@@ -72,9 +72,12 @@ def run(
 
 def _delete(memory: Memory, which: str, yes: bool) -> Outcome:
     kept = history.history_of(memory)
-    sessions = (
-        list(kept.sessions()) if which == "all" else [past.place_of(memory, which.removeprefix("#")).session]
-    )
+    if which == "all":
+        sessions = list(
+            {*kept.sessions(), *(work.session for work in handoffs.sessions_of(memory).all_work())}
+        )
+    else:
+        sessions = [past.place_of(memory, which.removeprefix("#")).session]
     what = (
         f"{sum(1 for session in sessions for _ in kept.turns(session))} turns in {len(sessions)} session(s)"
     )

@@ -8,6 +8,7 @@ from ...api import forgetting, handoffs, history, notes, past, review, saving, s
 from ...api.handoffs import sessions_of
 from ...api.memory import Memory
 from ...api.results import Outcome, Summary, summary_of
+from ...api.withheld import withheld
 from ...errors import Refusal
 from ...recall.composing import quoted
 from ...sessions.records import Context
@@ -42,8 +43,8 @@ def _context(memory: Memory) -> Context:
 
 def _recalled(memory: Memory, _: str) -> str:
     context, lines = _context(memory), []
-    if turn := context.sent.get("handoff"):
-        lines.append(f"Turn {turn}: {context.handoff}")
+    if (turn := context.sent.get("handoff")) and context.handoff:
+        lines.append(f"Turn {turn}: {withheld(memory).text(context.handoff)}")
     if turn := context.sent.get("brief"):
         lines.append(f"Turn {turn}: the brief, a list of the notes that the model can look up.")
     for shown in context.shown[-30:]:
