@@ -161,9 +161,9 @@ def _fill(bench: Bench, home: Home, size: int, forgotten: int) -> None:
         lines, at = [], start + timedelta(days=364 * first / size)
         for number, turn in zip(range(first, min(size, first + _SESSION_TURNS)), turns, strict=False):
             at += timedelta(seconds=30)
-            turn |= {"key": hashlib.sha256(b"%d" % number).hexdigest()[:16], "tool": "dsh"}
-            turn |= {"at": f"{at:%Y-%m-%dT%H:%M:%S}.000Z"} | ({} if number else {"prompt": _OLDEST})
-            lines.append(json.dumps(turn, ensure_ascii=False) + "\n")
+            added = {"key": hashlib.sha256(b"%d" % number).hexdigest()[:16], "tool": "dsh"}
+            added |= {"at": f"{at:%Y-%m-%dT%H:%M:%S}.000Z"} | ({} if number else {"prompt": _OLDEST})
+            lines.append(json.dumps(turn | added, ensure_ascii=False) + "\n")
         (file := folder / f"{first:064x}.ndjson").write_text("".join(lines), "utf-8")
         os.utime(file, (at.timestamp(), at.timestamp()))
     os.sync()  # or the first timed save would have to flush all of this
@@ -173,7 +173,7 @@ def _speed(bench: Bench) -> Table:
     method = (
         f"Medians, and multiples of the floor, in a project with {_NOTES} notes and {_SAVED_SESSIONS} saved"
         f" sessions. History is a year of sessions of {_SESSION_TURNS} turns, mixed from the sets' texts. A"
-        " short query is a question of locomo-turn or cmrc-zh, or a coding task's first line, by turns; a long"
+        " short query is a question of locomo-turn or cmrc-zh, or a coding task's first line; a long"
         " one is a whole task. Each later prompt follows a `host.turn_end`. First index and restart run from"
         " the session's start until a search finds the oldest turn; they and deleting are timed once."
     )

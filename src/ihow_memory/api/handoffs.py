@@ -18,12 +18,13 @@ from ..sessions import anchors, checkpoints, tasks, transcripts
 from ..sessions.records import Sessions
 from ..sessions.work import CRASH_TITLE, NARRATIVE_CHARS, Work, kept
 from ..store.files import stamp
+from ..store.history import History
 from ..text import sha256
 from .memory import Memory, folder_named
 from .withheld import withheld
 
 _TURN_SECONDS = 1.5  # the most that a turn waits for git, or for another session's save
-_open_gists: dict[Path, tuple[object, list[frozenset[str]]]] = {}  # for each workspace, with their version
+_open_gists: dict[Path, tuple[object, set[frozenset[str]]]] = {}  # for each workspace, with their version
 
 
 @dataclass
@@ -89,13 +90,10 @@ def may_ask_for_task(memory: Memory, sessions: Sessions, prompt: str) -> bool:
     version = session, sessions.version(session), os.path.isdir(folder) and stamp(folder.stat())
     if not (known := _open_gists.get(memory.workspace)) or known[0] != version:
         works = [work for work in sessions.all_work() + checkpoints_of(memory).works if work.is_open]
-        texts = {"\n".join([w.objective, *w.decisions, *w.completed, *w.pending, *w.files]) for w in works}
-        known = _open_gists[memory.workspace] = version, list(map(gist, texts))
-    # A prompt that names a task shares at least a quarter of its gist word for word, and the rest as synonyms.
-    whole = evidence(wanted := gist(prompt[:600] if known[1] else ""))
-    return any(
-        evidence(wanted & held) > whole / 5 and evidence(wanted, held) > whole / 2 for held in known[1]
-    )
+        known = _open_gists[memory.workspace] = version, {gist("\n".join(w.parts().values())) for w in works}
+    # Naming a task takes more than these shares: the first counts the same words, the second synonyms too.
+    whole = evidence(wanted := gist(prompt[:600]))
+    return any(evidence(wanted & own) > whole / 5 and evidence(wanted, own) > whole / 2 for own in known[1])
 
 
 def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tuple[str, str]:
@@ -211,7 +209,10 @@ def _works(
         else [each.name for each in (memory.workspace, memory.checkout.root, memory.checkout.main)]
     )
     read = (work for work in transcripts.newest_first(names) if hint or is_this_project(work))
-    found = list(islice(filter(is_wanted, read), limit))
+    is_private = History.of(memory.layout, memory.checkout.main).is_private
+    found = list(
+        islice((work for work in read if is_wanted(work) and not is_private(sha256(work.session))), limit)
+    )
     for checkout in dict.fromkeys(
         work.checkout for work in found if work.checkout and not is_this_project(work)
     ):

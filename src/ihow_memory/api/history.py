@@ -11,8 +11,9 @@ from ..index.turns import TurnIndex
 from ..model import Progress
 from ..policy.secrets import redact
 from ..recall.composing import without_injections
+from ..recall.withholding import WITHHELD
 from ..sessions import checkpoints, transcripts
-from ..sessions.work import kept
+from ..sessions.work import Work, kept
 from ..store.files import write_text
 from ..store.history import History, KeptTurn
 from ..store.turn import Failure, Todo, Turn
@@ -22,6 +23,7 @@ from .handoffs import sessions_of
 from .memory import Memory
 from .withheld import remove_crash_entries, withheld
 
+_OFF_MARK = ".history-off"
 KEPT_TURNS = 200_000  # for each project: 400 days at 500 turns a day
 _TEXT_CHARS, _OUTPUT_CHARS, _FAILURES, _FILES, _TODOS = 4000, 1200, 5, 40, 30
 
@@ -48,15 +50,15 @@ def turn_index(memory: Memory) -> TurnIndex | None:
 
 def is_on(memory: Memory) -> bool:
     """Whether turns are kept, and shown to the model."""
-    return memory.settings.history and not os.path.exists(memory.layout.state_root / "history-off")
+    return memory.settings.history and not os.path.exists(memory.settings.home / _OFF_MARK)
 
 
 def switch(memory: Memory, *, on: bool) -> None:
     """Turn history on or off for every project. What it already holds stays."""
     if on:
-        (memory.layout.state_root / "history-off").unlink(missing_ok=True)
+        (memory.settings.home / _OFF_MARK).unlink(missing_ok=True)
     else:
-        write_text(memory.layout.state_root / "history-off", "")
+        write_text(memory.settings.home / _OFF_MARK, "")
 
 
 def fit_to_keep(turn: Turn, tool: str, root: Path, cwd: Path) -> KeptTurn:
@@ -118,11 +120,29 @@ def prune(memory: Memory) -> None:
 def take_off_the_record(memory: Memory, sessions: list[str]) -> None:
     """Delete these sessions' turns, saved work and checkpoints, and keep nothing more of them."""
     history, records, layout = history_of(memory), sessions_of(memory), memory.layout
-    with records.keeping, records.changing:
+    works = records.all_work()
+    # A session that continued one of these has copies of its words. Those that it had itself inherited stay.
+    gone = [work for work in works if work.session in sessions]
+    tasks, first = {work.task_id for work in gone}, min((work.sequence for work in gone), default=0)
+    earlier = [work for work in works if work.task_id in tasks and work.sequence < first]
+    words = {text for work in gone for text in work.texts()} - {
+        text for work in earlier for text in work.texts()
+    }
+
+    def without_words(work: Work) -> Work:
+        return (
+            work.with_texts(lambda text: WITHHELD if text in words else text)
+            if work.task_id in tasks
+            else work
+        )
+
+    with records.keeping:
         for session in sessions:
             history.make_private(session)
             records.remove(session)
+        records.rewrite(without_words, lambda text: "" if any(each[:40] in text for each in words) else text)
     memory.stores.turn_index(history).take_in(sessions, erases=True)
+    sessions = [*sessions, *(work.session for work in works if without_words(work) != work)]
     if layout.checkpoints.is_dir():
         with writing(layout) as writer:
             checkpoints.remove_ours(writer, lambda work: work.session in sessions)

@@ -52,7 +52,7 @@ class Turns:
         return self._db.postings.within(*self._span)
 
     def holders(self, wanted: list[str]) -> dict[str, int]:
-        """How many turns hold each term. In a long history, a common one is estimated from the newest turns."""
+        """How many turns hold each term. In a long history, a common one is estimated from the newest."""
         counts, postings = dict.fromkeys(wanted, 0), self.postings
         if self._is_whole and (total := postings.totals()[0]) > 2 * _SAMPLE:
             (first,) = self._db.sql.execute(_NTH_NEWEST, (_SAMPLE,)).fetchone()
