@@ -67,12 +67,6 @@ class Turns:
     def with_ids(self, ids: list[int]) -> list[Place]:
         return self._places(f"id IN {LISTED}", to_json(ids))
 
-    def neighbours(self, ids: list[int]) -> list[tuple[int, int, int]]:
-        """Each of these turns with each one up to two away in its session, and how far on that is."""
-        select = f"""SELECT a.id, b.id, b.number - a.number FROM turns a JOIN turns b USING (session)
-        WHERE a.id IN {LISTED} AND b.number BETWEEN a.number - 2 AND a.number + 2 AND b.id != a.id"""
-        return self._db.sql.execute(select, (to_json(ids),)).fetchall()
-
     def with_key(self, start: str) -> list[Place]:
         return self._places("key >= ? AND key < ?", start, f"{start}~")
 
@@ -119,9 +113,8 @@ class TurnIndex(Cache):
 
     def scan_gently(self) -> None:
         """Scan at a pace that leaves the process to prompts, except while a query waits."""
-        if not self._scanned.is_set():
-            self._awaited.wait(1)  # a session's first prompt may follow its start at once
-            self._recovering(self._scan)
+        self._awaited.wait(0 if self._scanned.is_set() else 1)  # a first prompt may be on its way
+        self._recovering(self._scan)
 
     def take_in(self, sessions: Iterable[str], *, erases: bool = False) -> None:
         """Index what changed in these sessions. With `erases`, leave no trace of what was removed."""

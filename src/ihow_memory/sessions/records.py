@@ -4,7 +4,7 @@ import os
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -122,17 +122,14 @@ class Sessions:
         self._tally("")
 
     def _tally(self, session: str) -> None:
-        with open(
-            self._folder / "saves", "ab", opener=private
-        ) as file:  # its size counts every process's saves
+        with open(self._folder / "saves", "ab", opener=private) as file:  # its size counts all saves
             file.write(b".")
         self._saves.counts[session] += 1
 
     def version(self, apart_from: str) -> int:
         """Changes when any record is saved, except that session's record of its present task."""
-        with suppress(OSError):
-            return os.stat(self._folder / "saves").st_size - self._saves.counts[apart_from]
-        return 0
+        file = self._folder / "saves"
+        return os.path.getsize(file) - self._saves.counts[apart_from] if os.path.exists(file) else 0
 
     def context(self, session_id: str) -> Context | None:
         return _load(self._folder / f"{sha256(session_id)}.context.json", Context)
