@@ -148,9 +148,8 @@ def excerpt_for(memory: Memory, prompt: str, seen: Collection[str]) -> Excerpt |
             if hit.place.session != sha256(memory.caller.session) and not is_echo:
                 yield hit
 
-    hits: Iterable[PastTurn] = [
-        hit for error in errors[:2] for hit in earlier(error) if _met(hit.turn, error)
-    ]
+    met = (hit for error in errors[:2] for hit in earlier(error) if _met(hit.turn, error))
+    hits: Iterable[PastTurn] = list(islice(met, 4))
     if question and not hits:
         since, until = (clock.instant(at) if at else "" for at in (question.since, question.until))
         if evidence(wanted := gist(question.subject)) >= 2:
@@ -160,7 +159,7 @@ def excerpt_for(memory: Memory, prompt: str, seen: Collection[str]) -> Excerpt |
         elif since or until:
             is_wanted = _errors_of if question.about_error else lambda turn: turn.files or turn.todos
             hits = islice((hit for hit in earlier("", since, until, 200) if is_wanted(hit.turn)), 1)
-    episodes = [past.episode(_session_at(memory, hit.place, 0, 2)[1]) for hit in islice(hits, 4)]
+    episodes = [past.episode(_session_at(memory, hit.place, 0, 2)[1]) for hit in hits]
     best = max(
         episodes, key=lambda turns: (bool(turns[-1].files), turns[0].at), default=None
     )  # the latest fix
