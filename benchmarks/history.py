@@ -35,9 +35,9 @@ _TARGETS = {
 
 def history(bench: Bench) -> Iterator[Table]:
     home = Home(emptied(bench.work / "history"), bench.command)
+    projects = (repository(home.root / f"project{number}") for number in count())
+    yield _ranking(bench.sets, home, projects)
     with home.serve() as server:
-        projects = (repository(home.root / f"project{number}") for number in count())
-        yield _ranking(bench.sets, server, projects)
         yield _capture(bench.sets, server, projects)
     yield _speed(bench)
 
@@ -49,20 +49,21 @@ def _sessions(corpus: Corpus) -> list[dict[str, Json]]:
     return sessions + [{doc.id: {"prompt": doc.text} for doc in docs} for _, docs in talks]
 
 
-def _plain(turns: dict[str, Json], queries: list[str]) -> Iterator[list[str]]:
+def _plain(corpus: Corpus) -> Iterator[list[str]]:
     """The top five by FTS5's own tokeniser and BM25, for any of a query's words."""
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("CREATE VIRTUAL TABLE turns USING fts5(id UNINDEXED, text)")
-        for name, turn in turns.items():
+        for name, turn in (each for turns in _sessions(corpus) for each in turns.items()):
             text = " ".join([turn["prompt"], turn.get("answer", ""), *turn.get("files", ())])
             db.execute("INSERT INTO turns VALUES (?, ?)", (name, text))
-        for query in queries:
-            match = " OR ".join(f'"{word}"' for word in dict.fromkeys(re.findall(r"\w+", query.lower())))
+        for query in corpus.queries:
+            words = dict.fromkeys(re.findall(r"\w+", query.text.lower()))
+            match = " OR ".join(f'"{word}"' for word in words)
             yield [row[0] for row in db.execute("SELECT id FROM turns(?) ORDER BY rank LIMIT 5", (match,))]
 
 
 def _found(server: Server, project: Path, corpus: Corpus) -> Iterator[list[str]]:
-    """The top five of `memory.search`. A note that was captured takes a place, and counts as a miss."""
+    """The top five of `memory.search`. A note among them is ""."""
     ids = dict[str, str]()
     for turns in _sessions(corpus):
         session = Session(server, project)
@@ -80,22 +81,23 @@ def _file(session: Session) -> Path:
     return next(session.workspace.parent.glob(f".ihow-memory/.state/*/*/history/*/{name}.ndjson"))
 
 
-def _ranking(sets: Sets, server: Server, projects: Iterator[Path]) -> Table:
+def _ranking(sets: Sets, home: Home, projects: Iterator[Path]) -> Table:
     method = (
         "Percent of queries for which `memory.search` has a relevant turn first, in the top 3 and in the top"
         " 5. Every turn goes in through `host.turn_end`. A coding session is one turn: its prompt, answer and"
         " files. A doc of locomo-turn is one turn's prompt, in its conversation's sessions and order. Plain"
-        " BM25 is FTS5 with its defaults, on the same texts."
+        " BM25 is FTS5 with its defaults, on the same texts. Notes that are captured from the prompts come"
+        " before turns, and count as misses; with `IHOW_CAPTURE=0` there are none."
     )
     table = Table("History: ranking", method)
     for name in ("coding-sessions", "locomo-turn"):
-        relevant, ours, plain = list[set[str]](), list[list[str]](), list[list[str]]()
-        for corpus in sets.corpora(name):
-            relevant += (set(query.relevant) for query in corpus.queries)
-            ours += _found(server, next(projects), corpus)
-            turns = {key: turn for session in _sessions(corpus) for key, turn in session.items()}
-            plain += _plain(turns, [query.text for query in corpus.queries])
-        for row, lists in ((name, ours), (f"{name}, plain BM25", plain)):
+        corpora, rows = sets.corpora(name), dict[str, list[list[str]]]()
+        relevant = [set(query.relevant) for corpus in corpora for query in corpus.queries]
+        for row, env in ((name, {}), (f"{name}, capture off", {"IHOW_CAPTURE": "0"})):
+            with home.serve(**env) as server:
+                rows[row] = [got for corpus in corpora for got in _found(server, next(projects), corpus)]
+        rows[f"{name}, plain BM25"] = [got for corpus in corpora for got in _plain(corpus)]
+        for row, lists in rows.items():
             table.put(row, "Queries", str(len(lists)), count=len(lists))
             for column, top in (("First", 1), ("Top 3", 3), ("Top 5", 5)):
                 hits = [bool(ids.intersection(got[:top])) for ids, got in zip(relevant, lists, strict=True)]

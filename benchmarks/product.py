@@ -61,8 +61,8 @@ class Home:
     def memory_home(self) -> Path:
         return self.root / ".ihow-memory"
 
-    def serve(self) -> Server:
-        return Server([self.command, "serve", "--host"], self.root, scratch.scratch_env(self.root))
+    def serve(self, **env: str) -> Server:
+        return Server([self.command, "serve", "--host"], self.root, scratch.scratch_env(self.root) | env)
 
     def drop_state(self) -> None:
         shutil.rmtree(self.memory_home / ".state", ignore_errors=True)
