@@ -113,20 +113,16 @@ def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tup
     if task:
         sessions.await_anchors(_TURN_SECONDS)
     known, hidden = tasks_of(memory), withheld(memory)
-    task = task and next(
-        (each for each in known if each.task_id == task.task_id), task
-    )  # now with its anchors
+    if task:  # now with its anchors
+        task = next((each for each in known if each.task_id == task.task_id), task)
     others = [each for each in known if each is not task and each.is_open]
     if not task:
         return task_lines((hidden.work(each) for each in others if each.is_recent), memory.caller.host), ""
     live = anchors.observe(memory.layout, str(memory.checkout.root), task.fingerprints, _TURN_SECONDS)
     text = handoff_text(hidden.work(task), live, anchors.judge(task, live, _is_here(memory, task)))
-    if tasks.opens_with_continue(
-        prompt
-    ):  # the user may have meant another, or the last session although it looks finished
-        others = [
-            each for each in known[:1] if each is not task and each.has_work and not each.is_open
-        ] + others
+    if tasks.opens_with_continue(prompt):
+        # The user may have meant another, or the last session although it looks finished.
+        others[:0] = [last for last in known[:1] if last is not task and last.has_work and not last.is_open]
         text = f"{text}\n{task_lines(map(hidden.work, others), memory.caller.host, is_beside_handoff=True)}"
     return text.rstrip(), task.task_id
 
@@ -152,9 +148,7 @@ def continue_work(
         require_within(name, text, 8 * LABEL_CHARS)
     hint = project_hint.strip().casefold()
     caller = memory.at(folder_named(cwd, memory.workspace)) if cwd else memory
-    project = (
-        memory if memory.caller.session else caller
-    )  # under a host, the model does not choose the project
+    project = memory if memory.caller.session else caller  # under a host, the model does not choose it
     excluded = {exclude_session_id, sha256(exclude_session_id), sha256(memory.caller.session)} - {""}
 
     hidden, observe = withheld(memory), cache(anchors.observe)

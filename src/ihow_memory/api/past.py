@@ -87,9 +87,12 @@ def search(
     found = notes.search(memory, query, 100 if since or until else limit, include_flagged)
     found = [hit for hit in found if since <= hit.note.at <= (until or "9")][:limit]
     turns = find_turns(memory, query, limit, since, until) if query.strip() or since or until else []
-    # Weak notes must not crowd out a turn that matches better, but notes keep at least half of the places.
+    # A turn takes the place of a note that matches worse. Past half of the places it must match twice as
+    # well, and the best note always stays.
     places = limit - len(found)
-    while places < min(limit // 2, len(turns)) and turns[places].score > found[-1].score:
+    while places < min(limit - 1, len(turns)):
+        if turns[places].score <= found[-1].score * (1 if places < limit // 2 else 2):
+            break
         found.pop()
         places += 1
     return found + [turn.result(query) for turn in turns[:places]]

@@ -168,6 +168,7 @@ def _sweep(memory: Memory) -> None:
             _close_crashed(memory, work)
         sessions.prune()
         history.prune(memory)
+        withheld(memory)  # with thousands of forgotten notes, the first use is slow
     except Exception:
         logging.getLogger(__name__).warning("the crash sweep failed", exc_info=True)
 

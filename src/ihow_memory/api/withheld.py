@@ -18,17 +18,14 @@ from ..store.writer import writing
 from .memory import USER_SPACE, Memory
 
 _PURGED = "purged.txt"  # in the state folder: a line for each purged note, from which it cannot be read back
+_NOTHING = frozenset[str](), frozenset[str]()
 
 
 def withheld(memory: Memory, *, purged_only: bool = False) -> Withheld:
     """A filter for the forgotten, flagged and purged notes of every store that the project sees."""
-    if purged_only:
-        return Withheld(
-            (Sentences(traces=_purged(i.layout).splitlines()) for i in memory.indexes), dangers=False
-        )
-    return Withheld(
-        _sentences(index, index.withheld_version(), _purged(index.layout)) for index in memory.indexes
-    )
+    hidden = (_NOTHING if purged_only else _hidden(index, index.version()) for index in memory.indexes)
+    purged = (_purged(index.layout) for index in memory.indexes)
+    return Withheld(map(_sentences, hidden, purged), dangers=not purged_only)
 
 
 def _purged(layout: Layout) -> str:
@@ -37,9 +34,14 @@ def _purged(layout: Layout) -> str:
     return ""
 
 
-@lru_cache(32)
-def _sentences(index: Index, _version: object, purged: str) -> Sentences:
-    bodies, traces = index.withheld()
+@lru_cache(8)
+def _hidden(index: Index, _version: object) -> tuple[frozenset[str], frozenset[str]]:
+    return index.withheld()
+
+
+@lru_cache(8)
+def _sentences(hidden: tuple[frozenset[str], frozenset[str]], purged: str) -> Sentences:
+    bodies, traces = hidden
     return Sentences(bodies, [*traces, *purged.splitlines()])
 
 

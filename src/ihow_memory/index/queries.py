@@ -128,18 +128,19 @@ class Index(FreshCache):
     def journal_titled(self, title: str) -> list[Note]:
         return self._notes("kind = 'journal' AND title = ?", title)
 
-    def withheld_version(self) -> object:
-        """Changes whenever `withheld` may give another answer."""
-        return self._rows(f"SELECT count(*), total(id), max(id) FROM notes WHERE {_HIDDEN}")[0]
+    def version(self) -> object:
+        """Changes with every write to the index, by this process or another."""
+        return self.query(lambda db: (db, db.sql.total_changes, *db.sql.execute("PRAGMA data_version")))
 
-    def withheld(self) -> tuple[list[str], list[str]]:
+    def withheld(self) -> tuple[frozenset[str], frozenset[str]]:
         """The bodies of the forgotten and flagged notes, and the traces of the user's words behind them."""
         is_live_too = (
             f"SELECT 1 FROM notes AS twin WHERE twin.body_hash = notes.body_hash AND +{_VIEWS['live']}"
         )
         notes = self._notes(f"({_HIDDEN}) AND NOT EXISTS ({is_live_too})")
         select, keys = f"SELECT value FROM rulings WHERE key IN {LISTED} AND kind = ?", [n.key for n in notes]
-        return [n.body for n in notes], [row[0] for row in self._rows(select, to_json(keys), events.HEARD)]
+        traces = self._rows(select, to_json(keys), events.HEARD)
+        return frozenset(note.body for note in notes), frozenset(trace for (trace,) in traces)
 
     def problems(self) -> list[tuple[str, str]]:
         """Each file or folder that could not be read or holds a secret, and what is wrong with it."""

@@ -34,18 +34,15 @@ class Sentence(NamedTuple):
     rarest: frozenset[str]  # several terms if they tie
     names: frozenset[str]
     is_negated: bool
-    is_blurred: bool = False  # each term is a hash
 
-    def is_in(self, own: frozenset[str], is_negated: bool) -> bool:
-        """Whether a sentence with these terms repeats it. Another value, or the opposite, does not."""
-        own = _blurred(own) if self.is_blurred else own
-        has_rarest = 2 * len(self.rarest & own) > len(self.rarest)
-        has_values = self.numbers <= own and (has_rarest or (bool(self.names) and self.names <= own))
+    def is_in(self, own: frozenset[str]) -> bool:
+        """Whether a sentence with these terms repeats it. One with another value does not."""
         shared, known = len(self.terms & own), len(self.terms)
         says_most = shared >= 0.7 * known and len(own) <= (3 * known + 4 if known > 2 else 2 * known - 1)
-        return (
-            has_values and is_negated == self.is_negated and (says_most or shared >= max(3, 0.75 * len(own)))
-        )
+        if not (says_most or (shared >= 3 and shared >= 0.75 * len(own))):
+            return False
+        has_rarest = 2 * len(self.rarest & own) > len(self.rarest)
+        return self.numbers <= own and (has_rarest or (bool(self.names) and self.names <= own))
 
 
 @lru_cache(4096)
@@ -54,8 +51,10 @@ def sentences_of(text: str) -> list[Sentence]:
     parts = [part for part in _SENTENCE.findall(text) if len(gist(part)) >= 3] or [text]
     found = []
     for part in filter(gist, parts):
-        own, most = gist(part), max(map(specificity, gist(part)))
-        rarest = frozenset(term for term in own if specificity(term) == most)
+        own = gist(part)
+        rarity = {term: specificity(term) for term in own}
+        most = max(rarity.values())
+        rarest = frozenset(term for term in own if rarity[term] == most)
         names = own.intersection(terms(" ".join(_NAME.findall(part))))
         found.append(Sentence(own, frozenset(filter(str.isdigit, own)), rarest, names, is_negated(part)))
     return found
@@ -82,10 +81,10 @@ class Sentences:
         for fields in (each.split(",") for trace in traces for each in trace.split("|")):
             if len(fields) == 5:
                 words, numbers, rarest, names = (frozenset(field.split()) for field in fields[:4])
-                known.add(Sentence(words, numbers, rarest, names, bool(fields[4]), is_blurred=True))
+                known.add(Sentence(words, numbers, rarest, names, bool(fields[4])))
         self.holding: dict[str, list[Sentence]] = {}
         for sentence in known:
-            for term in sentence.numbers or sentence.rarest | sentence.names:
+            for term in sentence.rarest | sentence.names:
                 self.holding.setdefault(term, []).append(sentence)
 
 
@@ -96,11 +95,16 @@ class Withheld:
         self._sources, self._dangers = [each.holding for each in sources if each.holding], dangers
 
     def repeated_by(self, sentence: str) -> set[Sentence]:
-        own = gist(sentence) if self._sources else frozenset[str]()
-        near = {
-            each for source in self._sources for term in own | _blurred(own) for each in source.get(term, ())
+        """The withheld sentences that this one repeats. Saying the opposite is not repeating."""
+        words = gist(sentence) if self._sources else frozenset[str]()
+        return {
+            each
+            for own in (words, _blurred(words))
+            for source in self._sources
+            for term in source.keys() & own
+            for each in source[term]
+            if each.is_in(own) and each.is_negated == is_negated(sentence)
         }
-        return {each for each in near if each.is_in(own, is_negated(sentence))}
 
     def covers(self, text: str) -> bool:
         """Whether a text says nothing beyond what is withheld."""
