@@ -91,7 +91,8 @@ def lock(session: nox.Session) -> None:
     env = {"PIP_CONFIG_FILE": os.devnull, "PIP_FIND_LINKS": None, "PIP_CONSTRAINT": None}
     env["CUSTOM_COMPILE_COMMAND"] = "nox -s lock"
     options = ["-q", "--generate-hashes", "--no-emit-index-url", "--no-emit-find-links"]
-    options += ["--allow-unsafe", "--strip-extras", *session.posargs]
+    # Without its extras, pip 23 takes `pyjwt[crypto]` for another, unpinned package, and refuses the lock.
+    options += ["--allow-unsafe", "--no-strip-extras", *session.posargs]
     for output, sources in {
         "requirements.lock": ["pyproject.toml"],
         "requirements-semantic.lock": ["pyproject.toml", "--extra", "semantic", "-c", "requirements.lock"],

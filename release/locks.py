@@ -21,7 +21,7 @@ class Locked(NamedTuple):
 
 def _packages(lock: Path) -> dict[str, Locked]:
     blocks = re.findall(
-        r"^([\w.-]+)==([^\s;]+)(.*(?:\n .*)*)", lock.read_text(encoding="utf-8"), re.MULTILINE
+        r"^([\w.-]+)(?:\[.*\])?==([^\s;]+)(.*(?:\n .*)*)", lock.read_text(encoding="utf-8"), re.MULTILINE
     )
     return {
         canonicalize_name(name): Locked(version, "--hash=sha256:" in rest, "(pyproject.toml)" in rest)

@@ -41,9 +41,8 @@ def _dependencies() -> Check:
     """A version outside the declared range fails. One that differs from the lock passes, but is listed."""
     plugin = metadata.distribution(NAME)
     lock = plugin.read_text("extra_metadata/requirements.lock") or ""
-    locked = {
-        canonicalize_name(name): version for name, version in re.findall(r"^([\w.-]+)==(\S+)", lock, re.M)
-    }
+    pins = re.findall(r"^([\w.-]+)(?:\[.*\])?==(\S+)", lock, re.M)
+    locked = {canonicalize_name(name): version for name, version in pins}
     # Reversed, so that of two copies the dict keeps the one that Python would import.
     found = reversed(list(metadata.distributions(path=launcher.dependency_folders())))
     present = {canonicalize_name(each.name): each.version for each in found if each.name}
