@@ -18,13 +18,16 @@ from .peers import peers
 from .process import process
 from .product import Bench, install
 from .quality import quality
+from .replay import replay
 from .report import machine
+from .scenarios import FOLDER
 from .semantic import semantic
 from .sets import Sets
 from .speed import speed
 
 SECTIONS = {
-    section.__name__: section for section in (quality, speed, hooks, history, process, peers, semantic)
+    section.__name__: section
+    for section in (replay, quality, speed, hooks, history, process, peers, semantic)
 }
 
 
@@ -37,7 +40,8 @@ def _options() -> argparse.Namespace:
 
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("sets", type=path, metavar="SETS_FOLDER", help="labelled sets, found by the name inside each file")
+    add("sets", type=path, nargs="?", metavar="SETS_FOLDER", help="labelled sets; without, only replay runs")
+    add("--scenarios", type=path, default=FOLDER, metavar="DIR", help="for replay, in place of our own")
     add("--only", metavar="SECTION,...", help=f"any of {', '.join(SECTIONS)}")
     add("--sizes", type=sizes, default="100,10000,100000", help="notes in a store (%(default)s)")
     add("--turns", type=sizes, default="0,10000,100000", help="turns in a history (%(default)s)")
@@ -53,9 +57,11 @@ def _options() -> argparse.Namespace:
     add("--peer-seconds", type=float, default=60, help="for basic-memory to index a store (%(default)s)")
     options = parser.parse_args()
     default = [name for name in SECTIONS if name != "semantic" or options.model]
-    options.only = options.only.split(",") if options.only else default
+    options.only = options.only.split(",") if options.only else default if options.sets else ["replay"]
     if unknown := [name for name in options.only if name not in SECTIONS]:
         parser.error(f"there is no section {unknown[0]!r}; the sections are {', '.join(SECTIONS)}")
+    if options.only != ["replay"] and not options.sets:
+        parser.error("every section but replay needs SETS_FOLDER")
     if "semantic" in options.only and not options.model:
         parser.error("the semantic section needs --model")
     return options

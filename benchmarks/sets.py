@@ -46,9 +46,9 @@ class Labelled(BaseModel):
 
 
 class Sets:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self.folder, self._files = folder, dict[str, list[Labelled]]()
-        for file in sorted(folder.glob("*.json")):
+        for file in sorted(folder.glob("*.json")) if folder else ():
             labelled = Labelled.model_validate_json(file.read_bytes())
             self._files.setdefault(re.sub("-(dev|test)$", "", labelled.name), []).append(labelled)
 

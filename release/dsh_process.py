@@ -1,13 +1,17 @@
 """The real DSH in a scratch home, and as a long-lived process."""
 
+import http.cookiejar
 import json
 import os
 import queue
+import re
 import signal
 import subprocess
 import threading
+import urllib.request
 import uuid
 from pathlib import Path
+from typing import Any
 
 from dsh_ihow_memory.rehearsal import host
 from release.client import Connection
@@ -41,6 +45,9 @@ class Dsh(host.Dsh):
 
     def sdk(self, profile: str = "sdk", cwd: Path | None = None) -> "SdkHost":
         return SdkHost(self, self.argv(profile), cwd)
+
+    def web(self, cwd: Path | None = None) -> "WebHost":
+        return WebHost(self, self.argv("web", "--no-open", "--port", "0"), cwd)
 
 
 class Host(Connection):
@@ -111,3 +118,37 @@ class SdkHost(Host):
         self.request("shutdown")
         self.process.stdin.close()
         return int(self.process.wait(15))
+
+
+class WebHost(Host):
+    """The web profile, through the HTTP API that its page uses."""
+
+    def _ready(self) -> None:
+        while not (match := re.search(r"(http://127\.0\.0\.1:\d+)\S*", self.read_line().decode())):
+            pass
+        self.url, self.origin = match.group(0), match.group(1)
+        cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
+        self._http = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies)
+        self._http.open(self.url, timeout=30).read()  # the printed URL signs this client in
+
+    def rpc(self, method: str, **args: object) -> Any:
+        body: Json = {"type": "client-request", "rpcId": uuid.uuid4().hex, "method": method}
+        data = json.dumps(body | {"payload": {"args": args}}).encode()
+        request = urllib.request.Request(
+            f"{self.origin}/api/{method}", data, {"content-type": "application/json"}
+        )
+        result = json.load(self._http.open(request, timeout=60))["result"]
+        if not result["ok"]:
+            raise RuntimeError(f"{method}: {result['error']}")
+        return result.get("value")
+
+    def create_session(self, cwd: Path, **options: object) -> str:
+        return str(self.rpc("session/create", request={"cwd": str(cwd), **options})["sessionId"])
+
+    def prompt(self, session_id: str, text: str) -> None:
+        """Queue a prompt and return at once; use wait_for on the model or the log."""
+        request: Json = {"sessionId": session_id, "requestId": str(uuid.uuid4()), "mode": "queue"}
+        self.rpc("session/prompt", request=request | {"content": [{"type": "text", "text": text}]})
+
+    def command(self, session_id: str, line: str) -> Any:
+        return self.rpc("commands/execute", agentId=session_id, line=line, submittedAttachments=[])
