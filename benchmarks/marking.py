@@ -8,11 +8,13 @@ from typing import NamedTuple
 from .scenarios import Kind, Scenario
 
 Given = list[list[list[str]]]  # for each session, for each turn, the messages that memory added
-_WARNING = "(Outdated:"
+_WARNING = "(May be outdated:"
 _HEADINGS = {
     "Handoff from": "handoff",
     "UNVERIFIED excerpt": "excerpt",
-    "Notes ": "note",
+    "Notes that may bear on this prompt": "prompt note",
+    "Notes that may bear on this failure": "failure note",
+    "Notes that may bear on": "file note",
     "Pinned by": "line",
     "Other notes": "line",
     "Open tasks": "line",
@@ -39,6 +41,7 @@ class Marks:
     needed: list[Mark] = field(default_factory=list)  # right if delivered
     recalled: list[Mark] = field(default_factory=list)  # right if useful
     stale: list[Mark] = field(default_factory=list)  # right if it came with a warning
+    warned: list[Mark] = field(default_factory=list)  # right if it was outdated
     characters: list[int] = field(default_factory=list)  # for each session
 
     def add(self, other: "Marks") -> None:
@@ -61,20 +64,20 @@ class _Facts:
     def __init__(self) -> None:
         self.kinds: dict[str, Kind] = {}
         self.outdated: set[str] = set()
-        self._markers: dict[str, list[str]] = {}
+        self.twins: dict[str, str] = {}
+        self._markers: dict[str, str] = {}
 
     def learn(self, taught: dict[str, tuple[Kind, str]]) -> None:
-        # When the model saves a rule that the user has just typed, one note stands for both.
-        saved = {name: marker for name, (kind, marker) in taught.items() if kind in ("rule", "note")}
-        is_pair = sorted(taught[name][0] for name in saved) == ["note", "rule"]
         for name, (kind, marker) in taught.items():
-            self.kinds[name] = kind
-            self._markers[name] = list(map(_plain, saved.values() if is_pair and name in saved else [marker]))
+            self.kinds[name], self._markers[name] = kind, _plain(marker)
+        # When the model saves a rule that the user has just typed, one note stands for both.
+        pair = [name for name in taught if self.kinds[name] in ("rule", "note")]
+        if sorted(map(self.kinds.__getitem__, pair)) == ["note", "rule"]:
+            self.twins |= zip(pair, pair[::-1], strict=True)
 
     def held_by(self, item: Item) -> list[str]:
         """The facts in it, oldest first. A task counts only when it is handed over."""
-        text = _plain(item.text)
-        held = (name for name, markers in self._markers.items() if any(each in text for each in markers))
+        held = (name for name, marker in self._markers.items() if marker in _plain(item.text))
         return [name for name in held if self.kinds[name] != "task" or item.kind == "handoff"]
 
 
@@ -86,15 +89,18 @@ def mark(scenario: Scenario, given: Given) -> Marks:
         for count, (turn, messages) in enumerate(zip(session.turns, turns, strict=True), 1):
             place = f"{number}.{count}"
             for item in _items(messages):
-                in_view.update(held := facts.held_by(item))
+                held = facts.held_by(item)
+                in_view |= (meant := {*held, *(facts.twins.get(name, name) for name in held)})
                 if item.kind != "line":
-                    is_useful = not set(held).isdisjoint(turn.needs + turn.may)
+                    is_useful = not meant.isdisjoint(turn.needs + turn.may)
                     marks.recalled.append(Mark(is_useful, item.kind, place, item.text))
                 if held and held[-1] in facts.outdated:  # a newer fact may name the one that it replaces
                     marks.stale.append(Mark(_WARNING in item.text, item.kind, place, item.text))
+                if _WARNING in item.text:
+                    marks.warned.append(Mark(bool(facts.outdated & set(held)), item.kind, place, item.text))
             marks.needed += (Mark(name in in_view, facts.kinds[name], place, name) for name in turn.needs)
             facts.learn(turn.teaches)
-            facts.outdated.update(turn.outdates)
+            facts.outdated.update(name for name in turn.outdates if facts.kinds[name] != "task")
         marks.characters.append(sum(len(message) for messages in turns for message in messages))
     return marks
 

@@ -60,6 +60,8 @@ def _put(table: Table, row: str, marks: Marks) -> None:
     _put_share(table, row, "Useful", marks.recalled)
     unwarned, characters = sum(not each.is_right for each in marks.stale), median(marks.characters)
     table.put(row, "Stale", f"{unwarned} of {len(marks.stale)}", count=unwarned)
+    wrong = sum(not each.is_right for each in marks.warned)
+    table.put(row, "Wrong warnings", str(wrong), count=wrong)
     table.put(row, "Characters", f"{characters:,.0f}", count=characters)
 
 

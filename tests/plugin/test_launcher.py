@@ -55,7 +55,7 @@ def test_only_allowed_variables_reach_the_core(user):
     user.env |= kept | dict.fromkeys(dropped.split(), "ignore")
     with serving(user) as core:
         assert core.environ() == kept | {
-            name: user.env[name] for name in ("HOME", "USERPROFILE", "PATH", "LANG")
+            name: user.env[name] for name in ("HOME", "USERPROFILE", "DSH_HOME", "PATH", "LANG")
         } | {name: value for name, value in user.env.items() if name == "LD_LIBRARY_PATH"}
 
 

@@ -87,8 +87,8 @@ def test_a_failed_gate_exits_with_the_cause_and_leaves_a_receipt(project):
 
 
 def test_a_core_whose_forget_does_nothing_stops_the_release(project):
-    nothing = '\n\ndef forget(memory: Memory, needle: str, yes: bool = False, reason: str = "") -> Result:\n'
-    nothing += '    return {"status": "forgotten"}\n'
+    nothing = '\n\ndef forget(memory: Memory, needle: str, yes: bool = False, reason: str = "") -> Outcome:\n'
+    nothing += '    return Outcome("forgotten")\n'
     project.write(FORGETTING, (project.root / FORGETTING).read_text() + nothing)
     project.commit(revendor=True)
     refused(project, r"lifecycle: expected that memory\.forget hides a note from search")

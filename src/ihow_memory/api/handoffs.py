@@ -11,7 +11,7 @@ from typing import Any
 from .. import git
 from ..errors import Refusal
 from ..limits import LABEL_CHARS, require_within
-from ..policy.requests import resumes
+from ..policy.requests import hints_at_resuming, resumes
 from ..recall.handoff import handoff_text, task_lines
 from ..search.gist import evidence, gist
 from ..sessions import anchors, checkpoints, tasks, transcripts
@@ -78,13 +78,13 @@ def task_asked_for(memory: Memory, prompt: str, own: Work | None, task_id: str =
     """The task with this id, or else the one that a prompt asks for. None if the session is on it already."""
     known = tasks_of(memory)
     task = next((each for each in known if each.task_id == task_id), None)
-    task = task or tasks.asked_for(prompt, known, own)
+    task = task or tasks.asked_for(prompt, known, own, memory.now)
     return None if task and own and task.task_id == own.task_id else task
 
 
 def may_ask_for_task(memory: Memory, sessions: Sessions, prompt: str) -> bool:
     """A quick test that most prompts fail: it says to go on, or an open task holds much of its gist."""
-    if resumes(prompt) is not None or tasks.opens_with_continue(prompt[:200]):
+    if resumes(prompt) is not None or hints_at_resuming(prompt) or tasks.TICKET.search(prompt[:600]):
         return True
     session, folder = sha256(memory.caller.session), memory.layout.checkpoints
     version = session, sessions.version(session), os.path.isdir(folder) and stamp(folder.stat())
@@ -106,7 +106,7 @@ def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tup
         sessions.await_text(_TURN_SECONDS)
     own = sessions.work(sha256(memory.caller.session))
     task = task_asked_for(memory, prompt, own)
-    if task and has and not own and (task.task_id == has or tasks.opens_with_continue(prompt)):
+    if task and has and not own and (task.task_id == has or tasks.asks_to_continue(prompt)):
         task = None
     if not (task or is_first):
         return "", ""
@@ -120,7 +120,7 @@ def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tup
         return task_lines((hidden.work(each) for each in others if each.is_recent), memory.caller.host), ""
     live = anchors.observe(memory.layout, str(memory.checkout.root), task.fingerprints, _TURN_SECONDS)
     text = handoff_text(hidden.work(task), live, anchors.judge(task, live, _is_here(memory, task)))
-    if tasks.opens_with_continue(prompt):
+    if tasks.asks_to_continue(prompt):
         # The user may have meant another, or the last session although it looks finished.
         others[:0] = [last for last in known[:1] if last is not task and last.has_work and not last.is_open]
         text = f"{text}\n{task_lines(map(hidden.work, others), memory.caller.host, is_beside_handoff=True)}"

@@ -4,6 +4,7 @@ import os
 import re
 import threading
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from ..index.queries import Index
 from ..index.turns import TurnIndex
 from ..limits import LABEL_CHARS, require_within
 from ..model import Caller, Progress
+from ..policy.paths import PATH
+from ..recall.removals import Removals
 from ..settings import Settings
 from ..store.files import make_folder
 from ..store.history import History
@@ -31,10 +34,9 @@ class Stores:
         self._layouts: dict[str, Layout] = {}
         self._indexes: dict[Layout, Index] = {}
         self._turn_indexes: dict[History, TurnIndex] = {}
+        self._removals: dict[Path, Removals] = {}
         self._opening = threading.Lock()
-        self.saved_in_turn: dict[
-            str, list[str]
-        ] = {}  # for each session, the notes that its model has just saved
+        self.saved_in_turn: dict[str, list[str]] = {}  # the notes that each session's model has just saved
 
     @cached_property
     def shared_root(self) -> Layout | None:
@@ -64,6 +66,9 @@ class Stores:
                 history, TurnIndex(history)
             )
 
+    def removals(self, root: Path) -> Removals:
+        return self._removals.get(root) or self._removals.setdefault(root, Removals(root))
+
     def existing_index(self, layout: Layout) -> Index | None:
         return self.index(layout) if os.path.isdir(layout.memory) else None
 
@@ -78,6 +83,10 @@ class Memory:
     @property
     def settings(self) -> Settings:
         return self.stores.settings
+
+    @property
+    def now(self) -> datetime:
+        return datetime.now().astimezone(self.layout.zone)
 
     @cached_property
     def checkout(self) -> Checkout:
@@ -107,6 +116,18 @@ class Memory:
     def indexes(self) -> list[Index]:
         """Every existing store that this project sees. Reading creates none."""
         return list(filter(None, map(self.stores.existing_index, self._layouts)))
+
+    @cached_property
+    def _removals(self) -> Removals | None:
+        is_repository = os.path.exists(self.checkout.root / ".git")
+        return (
+            self.stores.removals(self.checkout.root).refresh(self.caller.is_person) if is_repository else None
+        )
+
+    def lost_paths(self, note: Note, text: str) -> str:
+        """What has become of the files that this part of a note cites; empty if they are all still there."""
+        may_cite = PATH.search(text) and self._removals  # most notes need no look at git
+        return may_cite.warning(note, text) if may_cite else ""
 
     def every_layout(self) -> list[Layout]:
         """The project's store, then every other managed space under the home."""

@@ -1,30 +1,26 @@
-"""Finding and reading past turns: for the model's tools, for a person, and unasked before a prompt."""
+"""Finding and reading past turns, for the model's tools and for a person."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
 from typing import Literal
 
 from .. import clock
-from ..index.terms import excerpt, terms, tokens
+from ..index.terms import excerpt, terms
 from ..index.turns import Place, searchable_text
-from ..policy.requests import asks_about_past, errors_in
 from ..recall import past
-from ..search.gist import evidence, gist
 from ..search.turns import rank
 from ..store.history import KeptTurn
-from ..text import clip, one_line, sha256
+from ..text import clip, one_line
 from . import notes
 from .history import history_of, turn_index
-from .memory import Memory, not_found
+from .memory import Memory
 from .results import Summary
 from .withheld import withheld
 
 _TURN = re.compile(r"(?:history/|#)([0-9a-f]{8})")
-_TOOL_SECONDS, _PROMPT_SECONDS = 2.0, 0.5  # the most that each waits for history to be indexed
-_CONSIDERED = 12
+_TOOL_SECONDS = 2.0  # the most that a tool waits for history to be indexed
 
 
 @dataclass
@@ -43,20 +39,13 @@ class PastTurn:
         return notes.SearchResult(summary, summary.path, None, self.score)
 
 
-@dataclass
-class Excerpt:
-    text: str
-    key: str  # of its first turn
-    why: str
-
-
 def find_turns(memory: Memory, query: str, limit: int, since: str = "", until: str = "") -> list[PastTurn]:
     """The past turns that best match a query, or with no query the newest, between two instants."""
     patience = None if memory.caller.is_person else _TOOL_SECONDS
-    return list(islice(_found(memory, query, limit + 3, since, until, patience), limit))
+    return list(islice(matching_turns(memory, query, limit + 3, since, until, patience), limit))
 
 
-def _found(
+def matching_turns(
     memory: Memory, query: str, limit: int, since: str, until: str, patience: float | None
 ) -> Iterator[PastTurn]:
     if not (index := turn_index(memory)):
@@ -105,7 +94,7 @@ def read(
     if not (named := _TURN.fullmatch(ref.strip())) or memory.lookup(ref):
         return notes.read(memory, ref, mode, max_chars)
     place = place_of(memory, named[1])
-    before, (turn, *after) = _session_at(memory, place, before=1, after=1)
+    before, (turn, *after) = session_at(memory, place, before=1, after=1)
     # The turn itself comes first, since a long text is cut at its end.
     parts = [past.turn_text(turn), *(f"Next turn: {past.turn_text(each)}" for each in after)]
     parts += (f"Previous turn: {past.turn_text(each)}" for each in before)
@@ -118,82 +107,16 @@ def place_of(memory: Memory, key: str) -> Place:
     """Where the past turn with this id is."""
     index = turn_index(memory)
     if not (found := index and index.query(lambda turns: turns.with_key(key), patience=_TOOL_SECONDS)):
-        raise not_found()
+        raise notmatching_turns()
     return found[0]
 
 
-def _session_at(
+def session_at(
     memory: Memory, place: Place, before: int, after: int
 ) -> tuple[list[KeptTurn], list[KeptTurn]]:
     """Some turns before this one; and this one with some that follow."""
     turns = [turn for turn, _, _ in islice(history_of(memory).turns(place.session), place.number + after + 1)]
     if len(turns) <= place.number:
-        raise not_found()
-    shown = withheld(memory).turn
-    return list(map(shown, turns[max(place.number - before, 0) : place.number])), list(
-        map(shown, turns[place.number :])
-    )
-
-
-def excerpt_for(memory: Memory, prompt: str, seen: Collection[str]) -> Excerpt | None:
-    """An earlier session's turns, if the prompt holds an error that they met, or asks about the past."""
-    errors, question = (
-        errors_in(prompt),
-        asks_about_past(prompt, datetime.now().astimezone(memory.layout.zone)),
-    )
-    if not (errors or question):
-        return None
-
-    def earlier(query: str, since: str = "", until: str = "", limit: int = _CONSIDERED) -> Iterator[PastTurn]:
-        for hit in _found(memory, query, limit, since, until, _PROMPT_SECONDS):
-            # A turn that only asked the same question has no answer of its own to give.
-            is_echo = not hit.turn.files and asks_about_past(hit.turn.prompt, datetime.now().astimezone())
-            if hit.place.session != sha256(memory.caller.session) and not is_echo:
-                yield hit
-
-    met = (hit for error in errors[:2] for hit in earlier(error) if _met(hit.turn, error))
-    hits: Iterable[PastTurn] = list(islice(met, 4))
-    if question and not hits:
-        since, until = (clock.instant(at) if at else "" for at in (question.since, question.until))
-        if evidence(wanted := gist(question.subject)) >= 2:
-            spans = dict.fromkeys([(since, until), ("", "")])  # people misremember dates
-            found = (hit for start, end in spans for hit in earlier(question.subject, start, end))
-            hits = islice((hit for hit in found if _answers(hit.turn, wanted)), 1)
-        elif since or until:
-            is_wanted = _errors_of if question.about_error else lambda turn: turn.files or turn.todos
-            hits = islice((hit for hit in earlier("", since, until, 200) if is_wanted(hit.turn)), 1)
-    episodes = [past.episode(_session_at(memory, hit.place, 0, 2)[1]) for hit in hits]
-    best = max(
-        episodes, key=lambda turns: (bool(turns[-1].files), turns[0].at), default=None
-    )  # the latest fix
-    if not best or best[0].key in seen:
-        return None
-    text = past.excerpt_text(best, question.subject if question else prompt, memory.caller.host)
-    return Excerpt(
-        text, best[0].key, "the prompt asks about the past" if question else "it met the same error"
-    )
-
-
-def _errors_of(turn: KeptTurn) -> list[str]:
-    return errors_in("\n".join([*(failure.output for failure in turn.failures), turn.prompt]))
-
-
-def _met(turn: KeptTurn, error: str) -> bool:
-    """Whether a turn had this error. Numbers may differ, and either may run on into other words."""
-
-    def opening(text: str) -> list[str]:
-        return [word for word in tokens(text).split() if not word.isdigit()][:10]
-
-    wanted = opening(error)
-    for other in map(opening, _errors_of(turn)):
-        length = min(len(wanted), len(other))
-        if wanted[:length] == other[:length] and (
-            length >= 5 or (wanted == other and evidence(gist(error)) >= 5)
-        ):
-            return True
-    return False
-
-
-def _answers(turn: KeptTurn, wanted: frozenset[str]) -> bool:
-    held = frozenset(terms(" ".join([searchable_text(turn), *turn.files])))
-    return evidence(wanted, held) >= min(9, max(2, 0.5 * evidence(wanted)))
+        raise notmatching_turns()
+    shown, start = withheld(memory).turn, max(place.number - before, 0)
+    return list(map(shown, turns[start : place.number])), list(map(shown, turns[place.number :]))

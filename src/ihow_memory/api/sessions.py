@@ -120,6 +120,8 @@ def _work_for(memory: Memory, prompt: str, turn: Turn) -> Work:
     # The task that the model was handed for this prompt, even if another chat has saved a newer one since.
     handed = context.task if context and context.task_prompt == sha256(prompt) else ""
     task = task_asked_for(memory, prompt, own, handed)
+    if not task and turn.todos:
+        task = tasks.planned_in(turn, [w for w in tasks_of(memory) if w.task_id != (own and own.task_id)])
     if own and not task:  # another chat, or the user closing it, may have moved this session's task on
         task = next(
             (w for w in tasks_of(memory) if w.task_id == own.task_id and w.sequence > own.sequence), None
@@ -168,6 +170,7 @@ def _sweep(memory: Memory) -> None:
             _close_crashed(memory, work)
         sessions.prune()
         history.prune(memory)
+        memory.stores.removals(memory.checkout.root).refresh()
         withheld(memory)  # with thousands of forgotten notes, the first use is slow
     except Exception:
         logging.getLogger(__name__).warning("the crash sweep failed", exc_info=True)

@@ -1,12 +1,16 @@
 """Cutting a note into the passages that are indexed, scored and cited."""
 
+import zlib
 from collections.abc import Iterator
 
+from ..policy.paths import paths_in
+from ..policy.wording import is_correction
 from .terms import is_character, tokens
 
 PASSAGE_CHARS = 900
 # Tokens of the title and keywords are indexed a second time with this prefix, so that they can score more.
 HEADING_MARK = "#"
+REVISES = "_revises"  # a token of each note that says that some fact has changed
 _LONGEST_TITLE = 120
 _BREAKS = ("\n#", "\n\n", "\n", "。", ". ", "，", " ")
 
@@ -14,6 +18,11 @@ _BREAKS = ("\n#", "\n\n", "\n", "。", ". ", "，", " ")
 def needle(term: str) -> str:
     """The substring to look for in a passage's tokens, to tell whether it holds the term."""
     return f" {term}" if is_character(term) else f" {term} "
+
+
+def file_token(path: str) -> str:
+    """The token of each passage that names a file with this last part."""
+    return f"_{zlib.crc32(path.rpartition('/')[2].encode(errors='replace')):x}"
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
@@ -32,8 +41,10 @@ def passages(text: str, keywords: str) -> Iterator[tuple[int, int, str]]:
     """Each passage's offsets and tokens, with a space on both sides of every token."""
     title = text[: max(0, text.find("\n", 0, _LONGEST_TITLE))]
     for start, end in spans(text):
+        files = "".join(f"{file_token(path)} " for path in paths_in(text[start:end]))
         if start:
-            yield start, end, f" {tokens(title)} {tokens(text[start:end])} "
+            yield start, end, f" {tokens(title)} {tokens(text[start:end])} {files}"
         else:
             marked = "".join(f"{HEADING_MARK}{token} " for token in tokens(f"{title} {keywords}").split())
-            yield start, end, f" {tokens(f'{text[:end]} {keywords}')} {marked}"
+            files += f"{REVISES} " * is_correction(text[:end])
+            yield start, end, f" {tokens(f'{text[:end]} {keywords}')} {files}{marked}"

@@ -87,9 +87,15 @@ class Index(FreshCache):
         return self._notes(f"pin != '' AND +lane = {Lane.RECALL} ORDER BY at", patience=patience)
 
     def recallable(self, standing: Standing, limit: int) -> list[Note]:
-        """The newest of one standing. It never waits for a scan."""
-        where = f"lane = {Lane.RECALL} AND standing = ? ORDER BY at DESC LIMIT ?"
+        """The newest of one standing, imported ones aside. It never waits for a scan."""
+        where = f"lane = {Lane.RECALL} AND standing = ? AND actor != 'import' ORDER BY at DESC LIMIT ?"
         return self._notes(where, standing, limit, patience=0)
+
+    def heard(self, keys: list[str]) -> set[str]:
+        """Those of these notes that a model saved as its version of what the user had just typed."""
+        select = f"SELECT key FROM rulings WHERE key IN {LISTED} AND kind = ?"
+        rows = self.query(lambda db: db.sql.execute(select, (to_json(keys), events.HEARD)).fetchall(), 0)
+        return {key for (key,) in rows}
 
     def under(self, folder: str, visibilities: Collection[str], limit: int) -> tuple[list[Note], int]:
         """The newest live notes and journal entries there, and the number of files that fall outside."""

@@ -16,6 +16,7 @@ _HENCEFORTH = r"from (?:now|here) on|(?:going|moving) forward|in (?:the )?future
 _HERE = r"(?:everywhere|(?:in|on|for) (?:this|our|all|every|my) (?:\w+ )?(?:repo|project|codebase)\w*)"
 _WORK = r"(?:writ|add|edit|chang|touch|commit|push|open|creat|review|mak|nam|merg|finish)\w*"
 _OPENING = Pattern(rf"(?i)^{COURTESIES}(?:{_REMEMBER}[\s,:，]*)?")
+_FROM_NOW_ON = Pattern(r"(?:^|[^\p{Han}])以后.{0,4}都|从(?:现在|今|[这本下]周)(?:起|开始|以后)")
 _ASKED = Pattern(rf"(?i)^{COURTESIES}{_REMEMBER}|[,，] ?{_REMEMBER}\W*$")
 _LASTING = Pattern(  # says itself that it lasts, or states a taste or a convention
     rf"(?i)(?:^|[,;:，] ?){COURTESIES}(?:{_REMEMBER}|remember (?:we|i|my|our|the \S+ is)\b"
@@ -24,6 +25,9 @@ _LASTING = Pattern(  # says itself that it lasts, or states a taste or a convent
     rf" ?time) (?:you|i (?:ask|say))\b|(?:when|if|before) (?:you )?{_WORK} (?:an?|any\w*|new|\w+s|sql"
     r"|code)\b.*,|as a (?:general )?rule|in general|by default,? use|under no circ|call me|(?:answer|reply"
     r"|respond)(?: to me)? in \w+\W*$|以后|今后|往后|下次|从[现今]|默认都?用|别[老总])|from (?:now|here) on"
+    rf"|{_FROM_NOW_ON.source}|记一?下.?别再|\bfor good\b|changed (?:their|my|our) mind"
+    r"|(?:project|repo|codebase),? (?:always|never) |\b(?:is|are) always\b.*\bhere\b|^(?:(?:oh|and|so) )*fyi\W+(?:we|our)\b"
+    r"|(?:我们|咱们)[^，。]{0,20}(?:固定|都是|一律|统一)|(?:注释|提交信息|文案|命名)[^，。]{0,4}(?:都|一律|统一)"
     r"|(?:going|moving) forward|(?:every|each|any) ?time you|^always\W*$|希望.?以后|始终[用使]|(?:all|any)"
     r" future|told you (?:not|to|\w+ times|twice)|\bdon't ever|(?:, always|in (?:the )?future|our style)\W*$"
     r"|\ba habit|\bwithout asking|\bdon't .*(?:anymore|again)|\bi(?:'d| \w+ly| much| always)? (?:prefer"
@@ -39,8 +43,8 @@ _RULE = Pattern(  # lasts unless it is part of the description of something to b
     rf"(?i)(?:(?:^|[,;:] ){COURTESIES}(?:(?:make|be) sure \w+ |remember to )?|\byou (?:should |must )?)"
     rf"(?:always|never) \w|^{COURTESIES}(?:prefer \w|no (?:more )?\w+(?: \w+)? in (?:\w+ )?\w+s\b|keep your)"
     r"|\buse .*for (?:all|every)|^for all .* use|\b(?:(?:commit (?:message|subject)|commit|pr|branch name"
-    r"|comment|explanation|answer)s|(?:all|any|every) (?:\w+ \w+|prs?|commits?|migrations?)) (?:must|should"
-    r"|needs?|go|are)|\b(?:ask|check with)(?: me)? (?:first )?before|\b(?:before|after) (?:every|each|any)"
+    r"|comment|explanation|answer)s|(?:all|any|every) (?:\w+ \w+|[\w-]+ \w+ change|prs?|commits?|migrations?)) (?:must|should"
+    r"|needs?|gets?|go|are)|\b(?:ask|check with)(?: me)? (?:first )?before|\b(?:before|after) (?:every|each|any)"
     r" (?:commit|push|change|edit)|off.limits|永远(?:不要|别)|绝对?不[要能许]|千万[别不]|(?:禁止|严禁"
     r"|不[许准])(?:直接|使用|提交|在)|任何时候|一律[^返]|统一(?:用|使用|放)|所有.*(?:必须|都要[写有加用]"
     r"|都放)|[前后](?:必须|一定|务必|都要)|[写改].*时候?，?(?:不要|别|都)"
@@ -80,7 +84,7 @@ _TASK = Pattern(
     r"|now\b|continue|(?:add|fix|write|update|run|re(?:name|move|vert|write|do|factor|view)|make|change|check"
     r"|convert|implement|create|move|show|try|switch|undo|delete|clean|do|look|find|upgrade|sort|replace"
     r"|wrap) (?:the|this|that|these|those|it|them|an?|up|out|me)\b|先|帮我|现在|把|顺便|继续|你?看[看一下]"
-    r"|[改修写加]一?[下个]|实现|重新)"
+    r"|你?[改修写加]一?[下个]|实现|重新)"
 )
 _FAULT = Pattern(r"(?i)\?|\b(?:fail|crash|keeps|broke|slow|error|but)|报错|失败|不了|不出")
 _ASIDE = Pattern(
@@ -109,6 +113,8 @@ def _statement(sentence: str, cues: list[Pattern]) -> str | None:
             is_task = any(at == 0 for at, _ in _TASK.spans(after)) and not _CONDITION.occurs_in(plain)
             end = min(end, cut) if is_task or not _without_opening(after) else end
     plain = plain[start:end]
+    if _FROM_NOW_ON.occurs_in(plain):  # then these words tell of the change, and not of a passing task
+        plain = re.sub("今天|改成", "", plain)
     lasts = any(cue.occurs_in(plain) for cue in cues) and not _PASSING.occurs_in(plain)
     lasts = lasts or _ASKED.occurs_in(plain)
     is_void = QUESTION.occurs_in(plain) or _FOR_NOW.occurs_in(plain)

@@ -8,6 +8,10 @@ _EMAIL = Pattern(
 )
 _NOT_EMAIL = Pattern(
     r"(?i)^(?:://|s(?:sh|cp|ftp) |git@)|:.$|\.(?:png|jpe?g|gif|svg|webp|avif|pdf|js|css|json|service|tgz)$"
+    r"|^(?:no-?reply|dev|ci|\w*bot|admin|root|test\w*|qa|ops|team|support|security|releases?|alerts?)@"
+)
+_OTHER_NUMBER = Pattern(
+    r"(?i)(?:\b(?:order|id|invoice|ticket|sku|serial|build)(?: no| number)?|订单|[单编账]号|流水号?)\W*$"
 )
 
 _PHONE_LABEL = (
@@ -47,12 +51,13 @@ _ASKS = Pattern(
 
 
 def mask_contacts(text: str) -> str:
-    """Put `[redacted]` in place of e-mail addresses, phone numbers and home addresses."""
+    """Put `[redacted]` in place of people's e-mail addresses, phone numbers and home addresses."""
     folded = Folded(text)
     plain = folded.text
     spans: list[Span] = [
         span for index in _ANY_DETAIL.indexes_in(plain) for span in _DETAILS[index].spans(plain)
     ]
+    spans = [span for span in spans if not _OTHER_NUMBER.occurs_in(plain[max(span[0] - 20, 0) : span[0]])]
     if "@" in plain:
         spans += (span for span in _EMAIL.spans(plain) if not _NOT_EMAIL.occurs_in(plain[slice(*span)]))
     return blank_out(text, map(folded.in_source, spans))[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from .scanning import Pattern, fold
 
@@ -196,6 +197,7 @@ def unquoted(sentence: str) -> str:
     return _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), sentence)
 
 
+@lru_cache(8)  # several rules read each prompt
 def own_sentences(typed: str) -> tuple[list[str], bool]:
     """The sentences in the user's own voice, with "" for all else, and whether the prompt holds a report.
 

@@ -1,5 +1,6 @@
 """What a note's or a prompt's wording says about it, in English and Chinese."""
 
+import re
 from typing import Literal
 
 from .scanning import Pattern, fold_words
@@ -38,6 +39,11 @@ _CONDITION_AFTER = Pattern(
     r"(?:batches|order))\b"
     r"|[之以]?[后前时]|的|才|，?(?:才|再|方可)|\s*\?)"
 )
+_EXPLAINS = Pattern(
+    r"\b(?:by (?:\w+ing|an?|the)|because|caused?|due to|only (?:when|if|with|after|on)|(?:after|once) (?:we "
+    r"|\w+ing)|(?:fixed|resolved|fix|solution)(?::| with| via))|(?:修复|修好了?)[:，]|原因|因为|只有|改[成为用]|设[置为]"
+    r"|通过.+(?:修复|解决)"
+)
 _ASKS_STATUS = Pattern(
     r"\b(?:status\b(?:$|[^ _]| (?:of|on|for|update|now|today|please)\b)|progress\b|state of\b|where "
     r"(?:are we|do we stand|did we leave)|how far\b|any updates?\b)"
@@ -61,11 +67,15 @@ _NOT_LASTING = Pattern(r"never ?mind|以后再")
 _CORRECTION = Pattern(
     r"\b(?:(?:changed|switched|moved|migrated|renamed|updated|upgraded|downgraded|bumped)(?: \S+){0,4}? to"
     r"|no longer|any ?more"
-    r"|now (?:runs?|uses?|use|lives?|listens?|points?|requires?|defaults?|is|goes)|(?:is|are) now|replaced"
-    r"|replaces|supersed\w+"
-    r"|(?:was|were|been) (?:dropped|removed|retired))\b|\b(?:correction|update):"
+    r"|replaced|replaces|supersed\w+"
+    r"|(?:was|were|been) (?:dropped|removed|retired|deleted)|now|scrap)\b|\b(?:correction|update):"
     r"|改为|改成|改用|改到|换成|换用|不再|迁移?到|切换?到|更正|更新为|调整为|变更为|升级到|现在[用是改]"
-    r"|现已|已弃用|取代"
+    r"|现[已为]|已弃用|取代|作废|不算了|变了|原[为来]|从(?:现在|今|这周)|已经?删"
+)
+_REMOVAL = Pattern(
+    r"\b(?:deleted|removed|dropped|gone|retired|replace[ds]|renamed|moved|no longer|any ?more|instead of"
+    r"|(?:never|not|don't) (?:commit|add|create|bring))\b|已经?[删移弃]|[删移]除了|删[掉了]|取代|不再|没有了"
+    r"|改名|(?:不要|别|禁止)提交"
 )
 _INSTEAD = Pattern(r"\b(?:instead|rather than|stop)\b|, not |而不是|别再|不用")
 _NEGATION = Pattern(r"\b(?:not|never|no more|stop|avoid)\b|n't\b|不[要用许能再是]|[再也万，]别|^别|禁止")
@@ -108,9 +118,15 @@ _OUTDATED = Pattern(
 
 
 def claims_status(text: str) -> bool:
-    """It reports how work stands ("the build passed"), which soon stops being true. A condition does not."""
+    """It only reports how work stands ("the build passed"), which soon stops being true.
+
+    A condition does not, and nor does a note that also says how or why, or goes on to other things.
+    """
     plain = fold_words(text)
-    return any(
+    if not _STATUS.occurs_in(plain) or _EXPLAINS.occurs_in(plain):
+        return False
+    rest = "".join(part for part in re.split(r"[.!;] |[\n。；]", plain) if not _STATUS.occurs_in(part))
+    return len(rest.encode()) < _CONTEXT and any(
         not _CONDITION_BEFORE.occurs_in(plain[max(0, start - _CONTEXT) : start])
         and not _CONDITION_AFTER.occurs_in(plain[end : end + _CONTEXT])
         for start, end in _STATUS.spans(plain)
@@ -138,6 +154,11 @@ def without_lasting_words(text: str) -> str:
 def is_correction(text: str) -> bool:
     """It says that an earlier fact has changed."""
     return _CORRECTION.occurs_in(fold_words(text))
+
+
+def tells_of_removal(sentence: str) -> bool:
+    """It says that something is gone, or must not come back."""
+    return _REMOVAL.occurs_in(fold_words(sentence))
 
 
 def rejects_something(text: str) -> bool:

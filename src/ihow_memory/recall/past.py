@@ -3,7 +3,8 @@
 from ..index.terms import excerpt
 from ..model import Host
 from ..policy.contacts import mask_contacts
-from ..policy.requests import errors_in
+from ..policy.errors import complaints_in
+from ..search.gist import evidence, gist
 from ..sessions.work import fitted
 from ..store.history import KeptTurn
 from .composing import quoted
@@ -12,10 +13,13 @@ EXCERPT_CHARS = 1400
 _EPISODE_TURNS = 3
 
 
-def episode(turns: list[KeptTurn]) -> list[KeptTurn]:
-    """The first turn and those that follow it, as far as one that changed files and so may hold the fix."""
-    fixed = (number for number, turn in enumerate(turns[:_EPISODE_TURNS], 1) if turn.files)
-    return turns[: next(fixed, 2)]
+def episode(turns: list[KeptTurn], wanted: frozenset[str] = frozenset()) -> list[KeptTurn]:
+    """The first turn and the next, as far as one that changed files. Also one that only follows up on it."""
+    end = next((number for number, turn in enumerate(turns[:_EPISODE_TURNS], 1) if turn.files), 2)
+    after = turns[end : end + 1] if wanted else []
+    return turns[:end] + [
+        t for t in after if not t.files and evidence(wanted, gist(t.prompt + t.answer)) >= 3
+    ]
 
 
 def excerpt_text(turns: list[KeptTurn], query: str, host: Host) -> str:
@@ -26,10 +30,10 @@ def excerpt_text(turns: list[KeptTurn], query: str, host: Host) -> str:
     )
     lines: list[str] = []
     for turn in turns:
-        errors = errors_in(turn.prompt)  # a pasted error matters more than the words round it
+        errors = complaints_in(turn.prompt)  # a pasted error matters more than the words round it
         parts = [("User", excerpt(turn.prompt, " ".join(errors) or query, 350))]
         for failure in turn.failures[-2:]:
-            error = "; ".join(errors_in(failure.output)) or failure.output[-200:]
+            error = "; ".join(complaints_in(failure.output)[:3]) or failure.output[-200:]
             parts.append(("Failed", f"{failure.command[:80]}: {error}"))
         parts += [("Agent", turn.answer), ("Changed", ", ".join(turn.files[:6]))]
         if errors or turn.failures:  # the fix may be only planned

@@ -24,7 +24,7 @@ class Found:
     score: float
     start: int
     end: int
-    is_outdated: bool = False  # a newer note on its subject says otherwise
+    warning: str = ""  # why it may be outdated
 
     @property
     def passage(self) -> str:

@@ -9,6 +9,8 @@ from .relevance import RELATED, specificity
 from .vocabulary import generic_terms, synonyms
 
 _ASIDES = re.compile(r"\b(?:remember\w*|noted?|btw|keep in mind)\b|记住|记一?下")
+_NAMED = re.compile(r"""(?<!\w)['"`]([^'"`]{1,60})['"`]""")
+_RICH_MESSAGE = 16
 
 
 @lru_cache(512)
@@ -25,3 +27,14 @@ def evidence(wanted: frozenset[str], held: frozenset[str] | None = None) -> floa
         return RELATED if not held.isdisjoint(synonyms().get(term, ())) else 0
 
     return sum(specificity(term) * share(term) for term in wanted)
+
+
+def is_same_error(one: str, other: str) -> bool:
+    """Whether two error lines report one fault. Paths and numbers may differ, and either may run on."""
+    one, other = (re.sub(r"\d", "0", re.sub(r"[\w.-]*/[\w./-]*", " ", line)) for line in (one, other))
+    wanted, held = frozenset(terms(one)), frozenset(terms(other))
+    shared, least = evidence(wanted & held), min(evidence(wanted), evidence(held))
+    # A short message, such as a KeyError's, is about the name that it quotes.
+    names = [frozenset(terms(" ".join(_NAMED.findall(line)))) for line in (one, other)]
+    is_about_another = all(names) and not (names[0] <= held or names[1] <= wanted)
+    return shared >= max(_RICH_MESSAGE if is_about_another else 5, 0.7 * least)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from itertools import combinations
 from typing import NamedTuple
 
+from ..index.passages import REVISES, file_token
 from ..index.postings import NOTE_SHIFT, Postings, expression, keys_of
 from ..index.terms import RUN_END, STOP_WORDS, terms, tokens
 from .relevance import ELSEWHERE, RELATED, Match, Query, most_specific, specificity
@@ -53,6 +54,12 @@ class ByWords:
         hits = [hit for request, doubt in requests for hit in self._relevant(request, doubt, lanes, limit)]
         return best_of_each_note(hits)[:limit]
 
+    def knowing(self, errors: list[str], lanes: Collection[int], limit: int) -> list[Hit]:
+        """The notes that are relevant enough to one of these error lines, best first."""
+        return best_of_each_note(
+            [hit for each in errors for hit in self._relevant(each, _END_DOUBT, lanes, limit)]
+        )
+
     def _relevant(self, request: str, doubt: float, lanes: Collection[int], limit: int) -> list[Hit]:
         query = self._weigh(terms(request), _PROMPT_TERMS)
         at_best = {
@@ -92,6 +99,20 @@ class ByWords:
                 if max(of_text, of_note) >= 0.4:
                     hits.append(Hit(key >> NOTE_SHIFT, (of_text + of_note) / 2, start, end))
         return best_of_each_note(hits)[:limit]
+
+    def citing(self, path: str, lanes: Collection[int], limit: int) -> list[Hit]:
+        """The newest passages that name a file with this one's last part."""
+        return self._newest(expression(file_token(path)), lanes, limit)
+
+    def corrections(self, subjects: Iterable[str], lanes: Collection[int], limit: int) -> list[Hit]:
+        """The newest notes that say that something has changed, and hold one of these terms."""
+        match = " OR ".join(map(expression, subjects))
+        return self._newest(f"{expression(REVISES)} AND ({match})", lanes, limit) if match else []
+
+    def _newest(self, match: str, lanes: Collection[int], limit: int) -> list[Hit]:
+        keys = self._postings.newest(match, lanes, limit)
+        rows = self._postings.read(keys) if keys else ()
+        return [Hit(key >> NOTE_SHIFT, 1, start, end) for key, start, end, _, _ in rows]
 
     def _weigh(self, ordered: list[str], most_terms: int) -> Query:
         holders = {

@@ -1,13 +1,16 @@
 """Tasks: which ones a project has, which one a prompt asks for, and how a turn moves one on."""
 
 import re
+from datetime import datetime
 
 from .. import clock
-from ..policy.requests import decisions_in, finishes, leaves_work, pauses, resumes
+from ..policy.past import period_in
+from ..policy.requests import decisions_in, finishes, hints_at_resuming, leaves_work, pauses, resumes
 from ..search.gist import evidence, gist
 from ..store.turn import Turn
 from .work import Work, kept
 
+TICKET = re.compile(r"(?a)\b(?!UTF-|SHA-|ISO-|RFC-)[A-Z]{2,8}-\d{2,6}\b")
 _FILES, _TODOS, _DECISIONS = 24, 20, 8
 _NAMING_CHARS = 600  # a task is named at the start of a prompt
 _ASIDE_BYTES = 40  # an answer as short as "See you tomorrow." does not replace the last one
@@ -38,29 +41,31 @@ def _is_same_task(one: Work, other: Work) -> bool:
     return is_alike or one.task_id == other.task_id
 
 
-def asked_for(prompt: str, tasks: list[Work], own: Work | None) -> Work | None:
-    """The task that a prompt names. A bare "continue" means the session's own, or the first open one."""
-    subject = resumes(prompt)
+def asked_for(prompt: str, tasks: list[Work], own: Work | None, now: datetime) -> Work | None:
+    """The task that a prompt names. A bare "continue" means the session's own, or the newest open one."""
+    subject, open_tasks = resumes(prompt), [task for task in tasks if task.is_open]
     if subject and (task := named(subject, [task for task in tasks if task.has_work])):
         return task
-    if opens_with_continue(prompt):
-        ranked = sorted(tasks, key=lambda task: (not task.is_open, not task.has_work))
+    if asks_to_continue(prompt):
+        since, until = map(clock.instant, period_in(prompt[:_NAMING_CHARS], now) or (now, now))
+        ranked = [task for task in open_tasks if since <= task.saved_at < until]
+        ranked += sorted(tasks, key=lambda task: (not task.is_open, not task.has_work))
         has_own_subject = own and (own.has_work or len(own.objective.encode()) >= _OBJECTIVE_BYTES)
         return None if has_own_subject else next(iter(ranked), None)
-    # Without words such as "continue", the prompt must be about an open task and little else.
-    if not (task := named(prompt, [task for task in tasks if task.is_open])):
+    for ticket in TICKET.findall(prompt[:_NAMING_CHARS]):
+        if task := next((each for each in open_tasks if ticket in TICKET.findall(each.objective)), None):
+            return task
+    if not (task := named(prompt, open_tasks)):
         return None
-    wanted, aims = (
-        gist(prompt[:_NAMING_CHARS]),
-        map(gist, [task.objective, *task.pending, task.answer * task.is_left_open]),
-    )
+    wanted = gist(prompt[:_NAMING_CHARS])
+    if hints_at_resuming(prompt) and evidence(wanted, _gist_of(task)) >= 2 + 0.08 * evidence(wanted):
+        return task
+    # Without words such as "continue", the prompt must be about an open task and little else.
+    aims = map(gist, [task.objective, *task.pending, task.answer * task.is_left_open])
     is_about_it = evidence(wanted, _gist_of(task)) >= max(5, 0.7 * evidence(wanted))
     is_about_it &= {term for term in wanted if term.isdigit()} <= _gist_of(task)  # "step 4" is not "step 3"
-    return (
-        task
-        if is_about_it and any(evidence(aim, wanted) >= 0.3 * evidence(aim) > 0 for aim in aims)
-        else None
-    )
+    is_about_it &= any(evidence(aim, wanted) >= 0.3 * evidence(aim) > 0 for aim in aims)
+    return task if is_about_it else None
 
 
 def is_bare_continue(prompt: str) -> bool:
@@ -68,17 +73,27 @@ def is_bare_continue(prompt: str) -> bool:
     return (subject := resumes(prompt)) is not None and evidence(gist(subject)) < 3
 
 
-def opens_with_continue(prompt: str) -> bool:
-    """It is a bare "continue", perhaps followed by more: "go on, but use tabs"."""
-    return is_bare_continue(prompt) or is_bare_continue(re.split(r"[.,;!\n。，；！]", prompt[:200])[0])
+def asks_to_continue(prompt: str) -> bool:
+    """It is a bare "continue", or begins or ends with one: "go on, but use tabs", "sorry, crashed. resume"."""
+    if resumes(prompt) is None:
+        return False
+    clauses = re.split(r"[.,;!?\n。，；！？]", prompt.strip(".!?。！？ \n"))
+    return any(map(is_bare_continue, (prompt, clauses[0], clauses[-1])))
 
 
 def named(words: str, tasks: list[Work]) -> Work | None:
-    """The task that these words fit best, if they fit any."""
+    """The task that these words fit best, if they fit any. A finished one must fit clearly better."""
     wanted = gist(words[:_NAMING_CHARS]) if tasks else frozenset[str]()
-    shared = [(round(evidence(wanted, _gist_of(task)), 1), task.is_open) for task in tasks]
-    is_named = shared and max(shared)[0] >= min(3, max(1, 0.4 * evidence(wanted)))
+    shared = [round(evidence(wanted, _gist_of(task)) * (1.5 if task.is_open else 1), 1) for task in tasks]
+    is_named = shared and max(shared) >= min(3, max(1.5, 0.4 * evidence(wanted)))
     return tasks[shared.index(max(shared))] if is_named else None
+
+
+def planned_in(turn: Turn, tasks: list[Work]) -> Work | None:
+    """The open task whose to-dos a turn has taken up, although its prompt did not name the task."""
+    plan = gist("\n".join(todo.content for todo in turn.todos or ()))
+    lists = ((task, gist("\n".join(task.completed + task.pending))) for task in tasks if task.is_open)
+    return next((task for task, own in lists if evidence(own, plan) >= max(8, 0.8 * evidence(own))), None)
 
 
 def _gist_of(task: Work) -> frozenset[str]:
@@ -101,26 +116,16 @@ def starts_another(work: Work, turn: Turn) -> bool:
     if not (turn.todos or is_elsewhere) or is_bare_continue(turn.prompt):
         return False
     plan = gist("\n".join(todo.content for todo in turn.todos or ()))
-    asked, known = (
-        gist(turn.prompt[:_NAMING_CHARS]),
-        _gist_of(work) | gist(f"{work.latest_request}\n{work.answer}"),
-    )
-    return len(asked) >= 2 and all(evidence(each, known) <= 0.25 * evidence(each) for each in (asked, plan))
+    asked, known = gist(turn.prompt[:_NAMING_CHARS]), gist(f"{work.latest_request}\n{work.answer}")
+    known |= _gist_of(work)
+    share = 0.5 if turn.todos and work.files and not work.is_open else 0.25  # a new plan after a finished job
+    return len(asked) >= 2 and all(evidence(each, known) <= share * evidence(each) for each in (asked, plan))
 
 
 def inherit(work: Work, task: Work) -> Work:
     """A session's empty record, filled with the task that it takes up."""
-    parts: tuple[str, ...] = (
-        "objective",
-        "decisions",
-        "completed",
-        "pending",
-        "files",
-        "answer",
-        "is_left_open",
-        "is_closed",
-    )
-    parts += ("git", "fingerprints") if task.checkout == work.checkout else ()
+    parts = ["objective", "decisions", "completed", "pending", "files", "answer", "is_left_open", "is_closed"]
+    parts += ["git", "fingerprints"] if task.checkout == work.checkout else []
     return work.model_copy(update={"task": task.task_id, **{name: getattr(task, name) for name in parts}})
 
 

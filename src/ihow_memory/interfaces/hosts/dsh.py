@@ -30,4 +30,9 @@ HOOKS = {
     ),
     "host.session_end": Call(sessions.session_end, _checkpoint, "The session, or the host, is closing."),
 }
-HOST_CALLS = HOOKS | {"host.command": Call(slash.command, _text, "The user typed /memory.")}
+HOST_CALLS = HOOKS | {  # these two are not worth a line each in the activation ledger
+    "host.tool_result": Call(
+        prompts.tool_result, _text, "The text to add after a file was used or a command failed."
+    ),
+    "host.command": Call(slash.command, _text, "The user typed /memory."),
+}
