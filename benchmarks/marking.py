@@ -53,7 +53,9 @@ def items_in(message: str) -> Iterator[Item]:
     for section in re.split(f"\n(?={'|'.join(_HEADINGS)})", message)[1:]:
         kind = next(kind for heading, kind in _HEADINGS.items() if section.startswith(heading))
         is_whole = kind in ("handoff", "excerpt")
-        yield from (Item(kind, text) for text in ([section] if is_whole else re.split("\n(?=[-#])", section)[1:]))
+        yield from (
+            Item(kind, text) for text in ([section] if is_whole else re.split("\n(?=[-#])", section)[1:])
+        )
 
 
 def _plain(text: str) -> str:

@@ -23,14 +23,15 @@ from .scenarios import Scenario, Step, Turn
 
 _METHOD = (
     "Each scenario runs on DSH's web profile, with a scripted model that never searches. Delivered: needed"
-    " facts that the model had by the end of the turn. Useful: recalled notes, excerpts and handoffs that hold"
-    " a fact labelled as needed or helpful. Stale: items of any kind that hold an outdated fact with no"
-    " warning, out of all that hold one. Characters: everything injected in a median session."
+    " facts that the model had by the end of the turn. Useful: recalled notes, excerpts and handoffs that"
+    " hold a fact labelled as needed or helpful. Stale: items of any kind that hold an outdated fact"
+    " with no warning, out of all that hold one. Characters: everything injected in a median session."
 )
 # Stands in for Python, and runs the launcher with the variables that move the Core's clock let through.
 _MOVED_CLOCK = """#!/bin/sh
 shift 2
-DONT_FAKE_MONOTONIC=1 exec faketime -f {offset:+d} {python} -c 'import sys; from dsh_ihow_memory import launcher
+DONT_FAKE_MONOTONIC=1 exec faketime -f {offset:+d} {python} -c 'import sys
+from dsh_ihow_memory import launcher
 launcher.ALLOWED += " LD_PRELOAD FAKETIME DONT_FAKE_MONOTONIC"; launcher.launch(sys.argv[1:])' "$@"
 """
 
@@ -92,7 +93,9 @@ def play(scenario: Scenario, folder: Path, installed: Installed, program: str) -
         dsh.run_core_as("web", python := folder / "python")
         for day, sessions in groupby(scenario.sessions, lambda session: session.day):
             offset = round((monday + timedelta(day) - now).total_seconds())
-            put(python, _MOVED_CLOCK.format(offset=offset, python=shlex.quote(str(installed.python)))).chmod(0o700)
+            put(python, _MOVED_CLOCK.format(offset=offset, python=shlex.quote(str(installed.python)))).chmod(
+                0o700
+            )
             with dsh.web() as host:
                 for session in sessions:
                     session.prepare(dsh.workspace)

@@ -1,4 +1,4 @@
-"""Weeks of scripted work, with labels for what each prompt should be given. docs/benchmarks.md has the format."""
+"""Weeks of scripted work, labelled with what each prompt should be given. docs/replay.md has the format."""
 
 from pathlib import Path
 from typing import Any, Literal

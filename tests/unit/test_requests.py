@@ -2,7 +2,9 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from ihow_memory.policy.requests import asks_about_past, decisions_in, errors_in, leaves_work, pauses, resumes
+from ihow_memory.policy.errors import errors_in
+from ihow_memory.policy.past import asks_about_past
+from ihow_memory.policy.requests import decisions_in, leaves_work, pauses, resumes
 
 NOW = datetime(2026, 3, 9, 15, tzinfo=timezone(timedelta(hours=8)))  # a Monday
 

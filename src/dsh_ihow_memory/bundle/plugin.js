@@ -100,6 +100,19 @@ export function apply(ctx, config, python) {
     }
   })
 
+  // Whatever this listener throws would turn the tool's success into an error.
+  ctx.on('tools/post-execute', async (/** @type {any} */ exec, /** @type {any} */ result, /** @type {any} */ next) => {
+    const decision = await next()
+    try {
+      const text = exec.agent && (await sessions.get(exec.agent.session.id)?.afterTool(exec, result))
+      const added = text && [...(decision.additionalContexts ?? []), recallMessage(exec.agent, text)]
+      return added ? { ...decision, additionalContexts: added } : decision
+    } catch (error) {
+      report(error)
+      return decision
+    }
+  })
+
   // From the contract, not from the Core: the first request's tools are fixed before the Core is up.
   const { tools, instructions } = JSON.parse(contract.toString())
   ctx.inject(['systemPrompt'], (/** @type {any} */ scope) => {

@@ -2,6 +2,7 @@
 import { textIn, within } from './core.js'
 
 const PROMPT_MS = 4000
+const MID_TURN_MS = 1200
 const SAVE_MS = 15_000
 const QUEUE_MS = 300 // by then the Core has the last save's words, and only git is left
 const [FAILURES, OUTPUT_CHARS] = [20, 10_000] // well over what the Core keeps, since it redacts before it cuts
@@ -22,6 +23,16 @@ const textOf = (blocks) =>
     .map((block) => block.text)
     .join('\n\n')
 
+/**
+ * A command that failed, which DSH does not count as a tool's error.
+ * @param {any} given The tool's arguments.
+ * @param {any} value Its result.
+ */
+function failureOf({ command }, value) {
+  if (typeof command !== 'string' || !(value?.exitCode || value?.timedOut)) return undefined
+  return { command, output: [value.stdout?.text, value.stderr?.text].filter(Boolean).join('\n').slice(-OUTPUT_CHARS) }
+}
+
 export class Session {
   #core
   #report
@@ -41,6 +52,8 @@ export class Session {
   #isCompacted = false // until the Core has answered a prompt that says so
   /** @type {Promise<unknown>} Saves run in order, and no turn waits for them. */
   #saves = Promise.resolve()
+  #turnNumber = 0
+  #isSlow = false // the Core has missed a deadline in this turn, so no more of its tool calls wait
   isResumed = false
 
   /**
@@ -79,6 +92,8 @@ export class Session {
     if (this.isSubagent) return ''
     const prompts = messages.filter((message) => message.source?.kind === 'user')
     const typed = textOf(prompts.flatMap((message) => message.content))
+    this.#isSlow &&= step > 1
+    this.#turnNumber = turn
     if (step === 1 || !this.#turn) this.#turn = { prompt: '', answer: '', toolCalls: 0, isFromPerson: true }
     // Only a prompt from the web chat has this id. On the other profiles, a program may have sent it.
     this.#turn.isFromPerson &&= prompts.every((message) => message.source?.rpcId)
@@ -102,9 +117,28 @@ export class Session {
       return text
     } catch (error) {
       this.#missedTurns = [...this.#missedTurns.slice(-20), turn]
-      this.#report(error)
-      return ''
+      return this.#giveUp(error)
     }
+  }
+
+  /**
+   * @param {{ name: string, arguments: any }} exec
+   * @param {{ value?: any }} result
+   * @returns {Promise<string>} What memory knows of the file that a tool used, or of a command's failure.
+   */
+  async afterTool({ name, arguments: given }, { value }) {
+    const path = ['read', 'edit', 'write'].includes(name) ? (value?.path ?? given.file_path) : undefined
+    const output = failureOf(given, value)?.output
+    if (this.isSubagent || this.#isSlow || !(typeof path === 'string' || output)) return ''
+    const answer = this.#core.call('host.tool_result', { turn: this.#turnNumber, path, output }, this.caller, PROMPT_MS)
+    return within(answer, MID_TURN_MS).then((text) => textIn(text, MAX_INJECTED), (error) => this.#giveUp(error))
+  }
+
+  /** @param {unknown} error */
+  #giveUp(error) {
+    this.#isSlow = true
+    this.#report(error)
+    return ''
   }
 
   /** @param {{ type: string, data: any }} event */
@@ -133,14 +167,12 @@ export class Session {
   }
 
   /**
-   * Note a command that failed. DSH does not count that as a tool's error.
    * @param {{ arguments: any }} exec
    * @param {{ value?: any }} result
    */
-  ran({ arguments: { command } }, { value }) {
-    if (typeof command !== 'string' || !(value?.exitCode || value?.timedOut)) return
-    const output = [value.stdout?.text, value.stderr?.text].filter(Boolean).join('\n').slice(-OUTPUT_CHARS)
-    this.#failures.push({ command, output })
+  ran(exec, { value }) {
+    const failure = failureOf(exec.arguments, value)
+    if (failure) this.#failures.push(failure)
     this.#failures.splice(0, this.#failures.length - FAILURES)
   }
 

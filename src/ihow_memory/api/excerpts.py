@@ -1,4 +1,4 @@
-"""The one piece of history that the model may be given unasked: for an error, or a question about the past."""
+"""The one piece of history that is given unasked: for an error, or a question about the past."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ def excerpt_for_error(memory: Memory, text: str) -> Excerpt | None:
     episodes = [past.episode(session_at(memory, hit.place, 0, 2)[1]) for hit in _met(memory, text)]
     if not (best := max(episodes, key=lambda turns: (bool(turns[-1].files), turns[0].at), default=None)):
         return None
-    return Excerpt(past.excerpt_text(best, text, memory.caller.host), best, "it met the same error")
+    return _excerpt(memory, best, text, "it met the same error")
 
 
 def _met(memory: Memory, text: str) -> list[PastTurn]:
@@ -75,9 +75,12 @@ def _answer_to(memory: Memory, question: Past, prompt: str) -> Excerpt | None:
     if not best:
         return None
     turns = past.episode(session_at(memory, best.place, 0, 2)[1], wanted)
-    return Excerpt(
-        past.excerpt_text(turns, subject, memory.caller.host), turns, "the prompt asks about the past"
-    )
+    return _excerpt(memory, turns, subject, "the prompt asks about the past")
+
+
+def _excerpt(memory: Memory, turns: list[KeptTurn], query: str, why: str) -> Excerpt:
+    warning = memory.lost_paths("\n".join(part for t in turns for part in (t.answer, *t.files)), turns[-1].at)
+    return Excerpt(past.excerpt_text(turns, query, memory.caller.host, warning), turns, why)
 
 
 def _earlier(

@@ -16,6 +16,7 @@ from ..index.turns import TurnIndex
 from ..limits import LABEL_CHARS, require_within
 from ..model import Caller, Progress
 from ..policy.paths import PATH
+from ..policy.secrets import redact
 from ..recall.removals import Removals
 from ..settings import Settings
 from ..store.files import make_folder
@@ -124,10 +125,10 @@ class Memory:
             self.stores.removals(self.checkout.root).refresh(self.caller.is_person) if is_repository else None
         )
 
-    def lost_paths(self, note: Note, text: str) -> str:
-        """What has become of the files that this part of a note cites; empty if they are all still there."""
+    def lost_paths(self, text: str, written_at: str) -> str:
+        """What has become of the files that a text cites; empty if they are all still there."""
         may_cite = PATH.search(text) and self._removals  # most notes need no look at git
-        return may_cite.warning(note, text) if may_cite else ""
+        return redact(may_cite.warning(text, written_at)) if may_cite else ""
 
     def every_layout(self) -> list[Layout]:
         """The project's store, then every other managed space under the home."""

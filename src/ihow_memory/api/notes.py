@@ -10,6 +10,7 @@ from ..index.terms import terms
 from ..limits import QUERY_CHARS, require_within
 from ..model import Standing
 from ..policy.secrets import redact
+from ..recall.uses import count_uses
 from ..search import finding
 from ..store.files import read_text
 from ..store.front_matter import FrontMatter
@@ -19,6 +20,7 @@ from ..text import clip, one_line
 from .memory import Memory, not_found
 from .results import Summary, summary_of
 
+Listed = Literal[View, "stale"]
 _FORGOTTEN = "This note is forgotten, so its text is withheld."
 _CUT_NOTICE = "\n\n[truncated: request mode=full or a larger maxChars]"
 
@@ -40,6 +42,7 @@ class FileText:
     max_chars: int | None  # None if the whole was asked for
     standing: Standing | None
     forgotten: bool = False
+    stale: str | None = None
 
 
 @dataclass
@@ -96,7 +99,10 @@ def read(
     text = file_text(
         memory.ref(layout, path), snippet, content, mode, max_chars, note.standing if note else None
     )
-    return replace(text, forgotten=bool(note and note.forgotten))
+    if not note or note.forgotten:
+        return replace(text, forgotten=bool(note))
+    count_uses(memory.layout, [] if memory.caller.is_person else [note.tag])
+    return replace(text, stale=summary_of(memory, note).stale)
 
 
 def _without_forgotten(memory: Memory, note: Note, content: str) -> str:
@@ -117,8 +123,11 @@ def file_text(
     return FileText(path, snippet, content, len(units) // 2, cap, standing)
 
 
-def list_notes(memory: Memory, view: View = "live", limit: int = 50, offset: int = 0) -> Listing:
-    """One page of a view, newest first."""
+def list_notes(memory: Memory, view: Listed = "live", limit: int = 50, offset: int = 0) -> Listing:
+    """One page of a view, newest first. The stale notes are the live ones that cite a file which is gone."""
+    if view == "stale":
+        stale = [each for each in list_notes(memory, "live", count(memory, "live")).notes if each.stale]
+        return Listing(stale[offset : offset + limit], len(stale))
     notes = [note for index in memory.indexes for note in index.newest(view, offset + limit)]
     notes.sort(key=lambda note: (note.at, note.id), reverse=True)
     return Listing([summary_of(memory, note) for note in notes[offset : offset + limit]], count(memory, view))

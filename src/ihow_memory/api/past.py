@@ -107,7 +107,7 @@ def place_of(memory: Memory, key: str) -> Place:
     """Where the past turn with this id is."""
     index = turn_index(memory)
     if not (found := index and index.query(lambda turns: turns.with_key(key), patience=_TOOL_SECONDS)):
-        raise notmatching_turns()
+        raise not_found()
     return found[0]
 
 
@@ -117,6 +117,6 @@ def session_at(
     """Some turns before this one; and this one with some that follow."""
     turns = [turn for turn, _, _ in islice(history_of(memory).turns(place.session), place.number + after + 1)]
     if len(turns) <= place.number:
-        raise notmatching_turns()
+        raise not_found()
     shown, start = withheld(memory).turn, max(place.number - before, 0)
     return list(map(shown, turns[start : place.number])), list(map(shown, turns[place.number :]))

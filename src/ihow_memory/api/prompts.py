@@ -1,28 +1,24 @@
-"""What a session is given: before a prompt, the handoff, pins, brief and recall; in mid-turn, recall."""
+"""What a session is given before a prompt: the handoff, pinned notes, the brief and recalled notes."""
 
-import os
-from collections import Counter
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from ..index.terms import terms
 from ..limits import QUERY_CHARS, require_within
-from ..policy.errors import complaints_in
 from ..recall import composing
-from ..recall.choosing import WHOLE, Chooser
+from ..recall.uses import latest_uses
 from ..search.finding import Found
 from ..sessions import activation
-from ..sessions.records import Context, Shown
-from ..text import clip, sha256
-from .excerpts import Excerpt, excerpt_for, excerpt_for_error
+from ..sessions.records import Context
+from ..text import sha256
+from .excerpts import excerpt_for
 from .handoffs import handoff_for, may_ask_for_task, sessions_of
 from .history import history_of
 from .memory import Memory
 from .results import Summary, summary_of
+from .telling import Telling
 
-_MID_TURN_ITEMS = 4
-_REMEMBERED_RECALLS = 500
+_PROMPT = "this prompt"
 
 
 @dataclass
@@ -76,7 +72,7 @@ def prompt(
         context.task, context.task_prompt = task, sha256(text)
     if len(text) > QUERY_CHARS:  # the question is at one end of whatever was pasted
         text = f"{text[: QUERY_CHARS // 2]}\n{text[-QUERY_CHARS // 2 :]}"
-    message = _compose(memory, context, text, turn, handoff)
+    message = _compose(Telling(memory, context, turn), text, handoff)
     if context.model_dump_json() != before:
         with suppress(OSError):  # on a full disk, it is better to repeat a note later than to give none now
             sessions.save_context(session, context)
@@ -87,66 +83,31 @@ def opening(memory: Memory) -> str:
     """The pinned notes and the brief that a new session would be given."""
     for index in memory.indexes:
         index.catch_up()
-    return _compose(memory, Context(owed=["brief"]), "", 1)
+    return _compose(Telling(memory, Context(owed=["brief"])), "")
 
 
-def _compose(memory: Memory, context: Context, text: str, turn: int, handoff: str = "") -> str:
-    """Build the message, and note in `context` what it holds."""
-    is_on, sessions = not memory.settings.recall_off, sessions_of(memory)
+def _compose(telling: Telling, text: str, handoff: str = "") -> str:
+    """Build the message, and note in the session's context what it holds."""
+    memory, context, is_on = telling.memory, telling.context, not telling.memory.settings.recall_off
     is_briefing = is_on and "brief" in context.owed
-    pins = _chooser(memory, context).pinned() if is_briefing else []
-    past = _unseen(context, excerpt_for(memory, text) if is_on else None)
-    if (
-        past
-        and len(past.turns) == 1
-        and f"> Objective: {composing.quoted(past.turns[0].prompt)[:60]}" in handoff
-    ):
-        past = None  # the handoff says the same, and is newer
+    past = excerpt_for(memory, text) if is_on else None
+    is_in_handoff = past and len(past.turns) == 1 and composing.quoted(past.turns[0].prompt)[:60] in handoff
+    excerpt = "" if is_in_handoff and handoff.startswith("Handoff") else telling.excerpt(past)
     limit = composing.MESSAGE_CHARS if handoff.startswith("Handoff") else composing.PLAIN_MESSAGE_CHARS
-    told = past.text if past else ""
-    room = min(composing.room_after(limit, handoff, told), composing.RECALL_CHARS)
-    hits = _chooser(memory, context, pins).recall(text)
-    recalled, hits = composing.recalled(composing.FOR_PROMPT, hits, text, room)
-    room = composing.room_after(composing.MESSAGE_CHARS, handoff, recalled, told)
+    pins = telling.chooser().pinned() if is_briefing else []
+    hits = telling.chooser(pins).recall(text)
+    recalled, hits = composing.recalled(_PROMPT, hits, text, composing.room_after(limit, handoff, excerpt))
+    room = composing.room_after(composing.MESSAGE_CHARS, handoff, recalled, excerpt)
     rules, left_out = composing.pinned_in_full(pins, room)
-    context.shown += [_shown(memory, turn, pin, "pinned") for pin in pins if pin not in left_out]
-    _record(memory, context, turn, hits, past, lambda hit: _why_recalled(hit, text))
-    brief = ""
-    if is_briefing:
-        others = _chooser(memory, context, hits).brief(text, Counter(sessions.uses()))
-        room = min(room - len(rules) - 2, composing.room_after(limit, handoff, recalled, told))
-        brief = composing.brief(left_out + others, room, memory.caller.host)
-    context.sent |= {part: turn for part, sent in (("handoff", handoff), ("brief", rules + brief)) if sent}
+    for hit in (hit for hit in pins + hits if hit not in left_out):
+        telling.note(hit, _why_recalled(hit, text) if hit in hits else "pinned")
+    others = telling.chooser(hits).brief(text, latest_uses(memory.layout)) if is_briefing else []
+    room = min(room - len(rules) - 2, composing.room_after(limit, handoff, recalled, excerpt))
+    brief = composing.brief(left_out + others, room, memory.caller.host)
+    parts = {"handoff": handoff, "brief": rules + brief}
+    context.sent |= {part: telling.turn for part, sent in parts.items() if sent}
     context.handoff, context.owed = handoff or context.handoff, []
-    return composing.fenced(handoff, rules, brief, recalled, told)
-
-
-def tool_result(memory: Memory, turn: int, path: str = "", output: str = "") -> str:
-    """The message to add in mid-turn, after the agent touched a file or a command failed with this output."""
-    if memory.settings.recall_off:
-        return ""
-    file = os.path.relpath(os.path.realpath(memory.workspace / path), os.path.realpath(memory.checkout.root))
-    chooser, errors = Chooser(memory.indexes, memory.settings, memory.lost_paths), complaints_in(output)
-    if not (errors or (path and not file.startswith("../") and chooser.is_cited(file))):
-        return ""  # as most calls are
-    sessions = sessions_of(memory)
-    with sessions.showing:  # calls that run side by side must not each add the same note
-        context = sessions.context(memory.caller.session) or Context()
-        # One place is kept for an error, which matters more than a file.
-        given = sum(each.is_mid_turn and each.turn == turn and each.is_in_view for each in context.shown)
-        if (left := _MID_TURN_ITEMS - given - (not errors)) <= 0:
-            return ""
-        chooser, subject = _chooser(memory, context), "\n".join(errors)
-        hits = chooser.knowing(errors, 1) if errors else chooser.citing(file, min(left, 2))
-        heading = f"Notes that may bear on {'this failure' if errors else composing.quoted(clip(file, 200))}:"
-        recalled, hits = composing.recalled(heading, hits, subject or file)
-        past = _unseen(context, excerpt_for_error(memory, output)) if errors and not hits else None
-        why = "it knows the error that a command gave" if errors else f"it cites {clip(file, 200)}"
-        if hits or past:
-            _record(memory, context, turn, hits, past, lambda _: why, is_mid_turn=True)
-            with suppress(OSError):
-                sessions.save_context(memory.caller.session, context)
-    return composing.fenced(recalled, past.text if past else "")
+    return composing.fenced(handoff, rules, brief, recalled, excerpt)
 
 
 def recall_for(memory: Memory, prompt: str) -> Recalled:
@@ -154,47 +115,10 @@ def recall_for(memory: Memory, prompt: str) -> Recalled:
     require_within("the prompt", prompt, QUERY_CHARS)
     for index in memory.indexes:
         index.catch_up()  # no turn is waiting, so a first index may take its time
-    text, hits = composing.recalled(composing.FOR_PROMPT, _chooser(memory, Context()).recall(prompt), prompt)
+    text, hits = composing.recalled(_PROMPT, Telling(memory, Context()).chooser().recall(prompt), prompt)
     notes = [RecalledNote(summary_of(memory, hit.note), _why_recalled(hit, prompt)) for hit in hits]
     past = None if memory.settings.recall_off else excerpt_for(memory, prompt)
     return Recalled(composing.fenced(text, past.text if past else ""), notes)
-
-
-def _chooser(memory: Memory, context: Context, also_seen: Sequence[Found] = ()) -> Chooser:
-    seen = {(shown.text_hash, shown.start) for shown in context.shown if shown.is_in_view}
-    seen.update((hit.note.text_hash, WHOLE) for hit in also_seen)
-    return Chooser(memory.indexes, memory.settings, memory.lost_paths, seen)
-
-
-def _unseen(context: Context, past: Excerpt | None) -> Excerpt | None:
-    is_seen = past and any(each.is_in_view and each.text_hash == past.turns[0].key for each in context.shown)
-    return None if is_seen else past
-
-
-def _shown(memory: Memory, turn: int, hit: Found, why: str) -> Shown:
-    start = WHOLE if hit.passage == hit.note.text else hit.start
-    return Shown(turn=turn, text_hash=hit.note.text_hash, start=start, ref=memory.note_ref(hit.note), why=why)
-
-
-def _record(
-    memory: Memory,
-    context: Context,
-    turn: int,
-    hits: list[Found],
-    past: Excerpt | None,
-    why: Callable[[Found], str],
-    *,
-    is_mid_turn: bool = False,
-) -> None:
-    """Note in `context` what was recalled, and count it as a use."""
-    added = [_shown(memory, turn, hit, why(hit)) for hit in hits]
-    if past and (key := past.turns[0].key):
-        added.append(Shown(turn=turn, text_hash=key, ref=f"history/{key[:8]}", why=past.why))
-    for each in added:
-        each.is_mid_turn = is_mid_turn
-    context.shown = [*context.shown, *added][-_REMEMBERED_RECALLS:]
-    if hits:
-        sessions_of(memory).count_uses([hit.note.tag for hit in hits])
 
 
 def _why_recalled(hit: Found, prompt: str) -> str:

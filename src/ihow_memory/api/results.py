@@ -7,6 +7,8 @@ from ..model import Standing
 from ..text import clip, one_line
 from .memory import Memory
 
+_CHECKED_CHARS = 20_000
+
 
 @dataclass
 class Summary:
@@ -24,6 +26,11 @@ class Summary:
     pin: str = ""
     waiting: str = ""  # why it waits for review, if it does
     forgotten: bool = False
+    stale: str | None = None  # what has become of the files that it cites, if any is gone
+
+    @property
+    def told(self) -> str:
+        return f"(Stale: {self.stale}.) {self.snippet}" if self.stale else self.snippet
 
 
 @dataclass
@@ -50,4 +57,5 @@ def summary_of(memory: Memory, note: Note, snippet: str = "") -> Summary:
         *(memory.note_ref(note), note.tag, note.at[:10], note.standing),
         *(snippet or clip(one_line(note.text[:400]), 160), note.title, note.at, note.actor, note.kind),
         *(note.pin, note.waiting, bool(note.forgotten)),
+        memory.lost_paths(note.text[:_CHECKED_CHARS], note.at) or None,
     )

@@ -1,7 +1,7 @@
 """Every question that the rest of the Core asks of a store's notes and rulings."""
 
 from collections.abc import Callable, Collection
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 from ..model import Standing
 from ..store import events
@@ -86,10 +86,10 @@ class Index(FreshCache):
         """The pins in force, oldest first."""
         return self._notes(f"pin != '' AND +lane = {Lane.RECALL} ORDER BY at", patience=patience)
 
-    def recallable(self, standing: Standing, limit: int) -> list[Note]:
-        """The newest of one standing, imported ones aside. It never waits for a scan."""
+    def for_brief(self, limit: int) -> list[Note]:
+        """The newest injectable notes of each standing, imported ones aside. It never waits for a scan."""
         where = f"lane = {Lane.RECALL} AND standing = ? AND actor != 'import' ORDER BY at DESC LIMIT ?"
-        return self._notes(where, standing, limit, patience=0)
+        return [note for each in get_args(Standing) for note in self._notes(where, each, limit, patience=0)]
 
     def heard(self, keys: list[str]) -> set[str]:
         """Those of these notes that a model saved as its version of what the user had just typed."""

@@ -53,7 +53,7 @@ def _in_brief(note: results.Summary) -> Json:
 def found(hits: list[notes.SearchResult]) -> Json:
     def shape(hit: notes.SearchResult) -> Json:
         note, citation = hit.note, {"path": hit.file, "snippet": hit.note.snippet}
-        own = present(id=note.id, line=hit.line, date=note.date, standing=note.standing)
+        own = present(id=note.id, line=hit.line, date=note.date, standing=note.standing, stale=note.stale)
         repeats: Json = {
             Repeat("score"): -round(hit.score, 4),
             Repeat("source"): "fts",
@@ -73,7 +73,7 @@ def file_text(file: notes.FileText) -> Json:
         **{"contentMode": "preview" if file.max_chars else "full", "truncated": is_cut},
         **{"originalChars": file.original_chars, "maxChars": file.max_chars},
         **present(next="Read again with mode=full." if is_cut else None),
-        **present(standing=file.standing, forgotten=file.forgotten or None),
+        **present(standing=file.standing, forgotten=file.forgotten or None, stale=file.stale),
     }
 
 

@@ -26,15 +26,16 @@ _LASTING = Pattern(  # says itself that it lasts, or states a taste or a convent
     r"|code)\b.*,|as a (?:general )?rule|in general|by default,? use|under no circ|call me|(?:answer|reply"
     r"|respond)(?: to me)? in \w+\W*$|以后|今后|往后|下次|从[现今]|默认都?用|别[老总])|from (?:now|here) on"
     rf"|{_FROM_NOW_ON.source}|记一?下.?别再|\bfor good\b|changed (?:their|my|our) mind"
-    r"|(?:project|repo|codebase),? (?:always|never) |\b(?:is|are) always\b.*\bhere\b|^(?:(?:oh|and|so) )*fyi\W+(?:we|our)\b"
-    r"|(?:我们|咱们)[^，。]{0,20}(?:固定|都是|一律|统一)|(?:注释|提交信息|文案|命名)[^，。]{0,4}(?:都|一律|统一)"
-    r"|(?:going|moving) forward|(?:every|each|any) ?time you|^always\W*$|希望.?以后|始终[用使]|(?:all|any)"
-    r" future|told you (?:not|to|\w+ times|twice)|\bdon't ever|(?:, always|in (?:the )?future|our style)\W*$"
-    r"|\ba habit|\bwithout asking|\bdon't .*(?:anymore|again)|\bi(?:'d| \w+ly| much| always)? (?:prefer"
-    r"|dislike|hate|can't stand|rather (?:you|have|use|see)|(?:never|always|generally|usually) (?:want"
-    r"|use))\b|\bi (?:don't |\w+ly )?(?:like (?:(?:\S+ ){0,2}\w+s|my|to|it when)\b|want .*\b(?:every|always))"
-    r"|\b(?:convention|policy|(?:our|my|house|the) (?:\w+ )?(?:rule|style|standard"
-    rf"|preference))s? (?:here )?(?:is|are)\b|\b(?:we|use|no|don't|treat|keep)\b.* {_HERE}\b|{_HERE}(?:,| we"
+    r"|(?:project|repo|codebase),? (?:always|never) |\b(?:is|are) always\b.*\bhere\b|^(?:(?:oh|and"
+    r"|so) )*fyi\W+(?:we|our)\b|(?:我们|咱们)[^，。]{0,20}(?:固定|都是|一律|统一)|(?:注释|提交信息|文案"
+    r"|命名)[^，。]{0,4}(?:都|一律|统一)|(?:going|moving) forward|(?:every|each|any) ?time you|^always\W*$"
+    r"|希望.?以后|始终[用使]|(?:all|any) future|told you (?:not|to|\w+ times|twice)|\bdon't ever|(?:, always"
+    r"|in (?:the )?future|our style)\W*$|\ba habit|\bwithout asking|\bdon't .*(?:anymore|again)|\bi(?:'d"
+    r"| \w+ly| much| always)? (?:prefer|dislike|hate|can't stand|rather (?:you|have|use|see)|(?:never|always"
+    r"|generally|usually) (?:want|use))\b|\bi (?:don't |\w+ly )?(?:like (?:(?:\S+ ){0,2}\w+s|my|to"
+    r"|it when)\b|want .*\b(?:every|always))|\b(?:convention|policy|(?:our|my|house|the) (?:\w+ )?(?:rule"
+    rf"|style|standard|preference))s? (?:here )?(?:is|are)\b|\b(?:we|use|no|don't|treat|keep)\b.* {_HERE}\b"
+    rf"|{_HERE}(?:,| we"
     r"| all| use)|我.{0,4}(?:习惯|喜欢|偏好|倾向|讨厌)|[别要]再.{3,}了|说[过了].{0,3}[次遍]|(?:约定"
     r"|规[范矩则定])[是:]|用.文(?:回[答复]|交流)|回[答复]尽量|每次?.*(?:(?:[前后完]|提交|发版"
     r"|[加改写]).*(?:都[要得]|记得|必须|先))|记得每次|我们.{0,5}(?:统一|一律|从来?不|都用)"
@@ -43,11 +44,12 @@ _RULE = Pattern(  # lasts unless it is part of the description of something to b
     rf"(?i)(?:(?:^|[,;:] ){COURTESIES}(?:(?:make|be) sure \w+ |remember to )?|\byou (?:should |must )?)"
     rf"(?:always|never) \w|^{COURTESIES}(?:prefer \w|no (?:more )?\w+(?: \w+)? in (?:\w+ )?\w+s\b|keep your)"
     r"|\buse .*for (?:all|every)|^for all .* use|\b(?:(?:commit (?:message|subject)|commit|pr|branch name"
-    r"|comment|explanation|answer)s|(?:all|any|every) (?:\w+ \w+|[\w-]+ \w+ change|prs?|commits?|migrations?)) (?:must|should"
-    r"|needs?|gets?|go|are)|\b(?:ask|check with)(?: me)? (?:first )?before|\b(?:before|after) (?:every|each|any)"
-    r" (?:commit|push|change|edit)|off.limits|永远(?:不要|别)|绝对?不[要能许]|千万[别不]|(?:禁止|严禁"
-    r"|不[许准])(?:直接|使用|提交|在)|任何时候|一律[^返]|统一(?:用|使用|放)|所有.*(?:必须|都要[写有加用]"
-    r"|都放)|[前后](?:必须|一定|务必|都要)|[写改].*时候?，?(?:不要|别|都)"
+    r"|comment|explanation|answer)s|(?:all|any|every) (?:\w+ \w+|(?:[\w-]+ ){1,2}change|prs?|commits?"
+    r"|migrations?)) (?:must|should|needs?|gets?|go|are)|\b(?:ask|check with)(?: me)? (?:first )?before"
+    r"|\b(?:before|after) (?:every|each|any) (?:commit|push|change|edit)|off.limits|永远(?:不要|别)"
+    r"|绝对?不[要能许]|千万[别不]|(?:禁止|严禁|不[许准])(?:直接|使用|提交|在)|任何时候|一律[^返]|统一(?:用"
+    r"|使用|放)|所有.*(?:必须|都要[写有加用]|都放)|[前后](?:必须|一定|务必|都要)|[写改].*时候?，?(?:不要|别"
+    r"|都)"
 )
 _FACT = Pattern(  # lasts unless it is the background to a task or a fault
     r"(?i)\b(?:we(?:'ve|'re| have| are)?|(?:this|our|the) (?:repo|project|codebase|team)) (?:always|never"
@@ -92,7 +94,7 @@ _ASIDE = Pattern(
 )
 _SPECIFIES = Pattern(r"(?i)\b(?:(?:write|implement|create|build|add) an?|should)\b|[写加做]一?个|实现")
 _CONDITION = Pattern(r"(?i)\b(?:if|when\w*|unless|except|until|only|instead|time)\b|如果|除[非了]|[时前后]，")
-_NEEDS_MORE = r"(?i)^(?:always|from now on|以后都[是这]样?)?\W*$|\bnow\W*$|现在"
+_NEEDS_MORE = r"(?i)^(?:always|from now on|以后都[是这]样?)?\W*$|^it'?s\b|\bnow\W*$|现在"
 _GOES_ON = Pattern(
     r"(?i)^(?:it|they|because|otherwise|unless|except|only|but|use|not)\b|instead\W*$|^(?:因为|否则|除|但|用)"
 )

@@ -14,7 +14,8 @@ _IN_CODE = re.compile(r"\b(?:raise|except|throw|catch|class|def|echo)[ (][^:]*$|
 # Less sure signs, for output and for lines that were pasted.
 _COMPLAINS = Pattern(
     r"(?i)error|exception|fail|fatal|panic|denied|refused|timed? ?out|assert|mismatch|cannot|can't|could not"
-    r"|unable|not found|no such|invalid|undefined|unexpected|exceed|overflow|killed|\bwarn|错误|失败|异常|无法"
+    r"|unable|not found|no such|invalid|undefined|unexpected|exceed|overflow|killed|\bwarn|错误|失败|异常"
+    r"|无法"
 )
 _IS_PROSE = Pattern(r"^[^:=\[(]*$|(?i:\b(?:i|we|my|our|please)\b)")
 # Lines that end any failure, whatever its cause.

@@ -10,17 +10,17 @@ from .scanning import Pattern, fold
 
 # A question about the past has a word of each kind. History must still hold its subject, so these are loose.
 _ASKS = Pattern(
-    r"(?i)\?|\b(?:what|why|how|which|remind me|did(?:n't)?|haven'?t|have (?:we|you))\b|[吗咋啥]|什么|怎么|为何"
-    r"|如何|来着|是不是|哪|多少|^上[次回]$"
+    r"(?i)\?|\b(?:what|why|how|which|remind me|did(?:n't)?|haven'?t|have (?:we|you))\b|[吗咋啥]|什么|怎么"
+    r"|为何|如何|来着|是不是|哪|多少|^上[次回]$"
 )
 _LOOKS_BACK = Pattern(
     r"(?i)\b(?:(?:did|have|had)(?:n'?t)? we|(?:did|have)(?:n'?t)? (?:you|i) (?:ever |already )?(?:see|hit|had"
     r"|r[ua]n into|tr[yi]|discuss|solve|decide|talk|agree|fix|say|tell|go with|choose|pick|end up)\w*"
-    r"|(?:what|why|how|where|which \w+) (?:was|were) (?:it|that|our|your|the)|we (?:\w+ )?(?:\w+[^e]ed|had|did"
-    r"|chose|went|hit|saw|found|ran)|remind me|(?:i|you) (?:still )?(?:remember|recall)|last time|back then"
-    r"|the other day|(?:happened|come up) before)\b"
-    r"|\b(?:you|we) [^.?]*\b(?:yesterday|earlier|last \w+|ago|on \w+day)\?"
-    r"|(?:^|[，。们你像和跟按])上[次回](?:$|[^登访更修])|记得|印象|当时|当初|来着|那[次回]|[见到出改]过"
+    r"|(?:what|why|how|where|which \w+) (?:was|were) (?:it|that|our|your|the)|we (?:\w+ )?(?:\w+[^e]ed|had"
+    r"|did|chose|went|hit|saw|found|ran)|remind me|(?:i|you) (?:still )?(?:remember|recall)|last time(?: we"
+    r"| you| i)|back then|the other day|(?:happened|come up) before)\b"
+    r"|last time(?:[,.?!]|$)|\b(?:you|we) [^.?]*\b(?:yesterday|earlier|last \w+|ago|on \w+day)\?"
+    r"|(?:^|[，。们你像和跟按])上[次回](?:$|[^登访更修])|记得|印象|当时|当初|来着|那[次回]|[见到出改试]过"
     r"|(?:之前|以前|昨天|前天|上周|上个月|[天周]前)[^。，]*(?:[怎什]么|咋|啥|如何|哪)"
 )
 _AS_BEFORE = Pattern(r"(?i)\b(?:as|like|way) (?:we did|last time)|[像和跟按]上[次回]")

@@ -7,18 +7,18 @@ from .quotes import COURTESIES, QUESTION, own_sentences, unquoted
 from .scanning import Pattern, fold
 
 _START = (  # the start of a clause, and the words that may come before its verb
-    rf"(?i)(?:^|[,.;:!，—]){COURTESIES}(?:(?:so|now|then|just|please|let(?:'?s| us)|i'll|we'll|(?:can|could|shall) "
-    r"(?:you|we)|(?:we|you) can|i(?: want|'d like) to|time to) |[那你我咱们就先]|今天)*"
+    rf"(?i)(?:^|[,.;:!，—]){COURTESIES}(?:(?:so|now|then|just|please|let(?:'?s| us)|i'll|we'll|(?:can|could"
+    r"|shall) (?:you|we)|(?:we|you) can|i(?: want|'d like) to|time to) |[那你我咱们就先]|今天)*"
 )
 _RESUMES = Pattern(
     rf"{_START}(?:(?:continue|resume|proceed|go on|carry on|keep (?:going|at it|working))(?: ?[,.!?]|$| (?:"
     r"with|from|where|the|our|my|that|this|it|work|\w+ing|on (?:the|with)|please|pls|then|now|yesterday)\b)"
     r"|continue \S+ (?:\S+ )?(?:migration|refactor|fix|work|task)|pick (?:\w+ )?(?:back )?up(?:\W*$| where"
-    r"| from| again| on| the)|(?:get |^(?:ok )?)back (?:to|on) |(?:go|come) back to .*(?:work|task|migration|doing)"
-    r"|where (?:were we|was i|did we (?:leave|stop|get))|what(?:'?s| is) (?:left|next|remaining)(?:\W*$| to"
-    r"| on| of)|(?:finish|do) (?:up|off|the rest|the remaining|what (?:you|we))|finish \w"
-    r"|继续|接着(?:$|[做干来把刚昨上之])|^接着|回到|还剩[什哪啥]|(?:上次|刚才|昨天)?(?:我们)?(?:做|进行)到哪"
-    r"|把剩下的)|(?:[^后再]继续|接着)(?:往下)?[做干弄改写搞]?[吧了]?(?:[，。!]|$)"
+    r"| from| again| on| the)|(?:get |^(?:ok )?)back (?:to|on) |(?:go|come) back to .*(?:work|task|migration"
+    r"|doing)|where (?:were we|was i|did we (?:leave|stop|get))|what(?:'?s| is) (?:left|next"
+    r"|remaining)(?:\W*$| to| on| of)|(?:finish|do) (?:up|off|the rest|the remaining|what (?:you|we))"
+    r"|finish \w|继续|接着(?:$|[做干来把刚昨上之])|^接着|回到|还剩[什哪啥]|(?:上次|刚才|昨天)?(?:我们)?(?:做"
+    r"|进行)到哪|把剩下的)|(?:[^后再]继续|接着)(?:往下)?[做干弄改写搞]?[吧了]?(?:[，。!]|$)"
 )
 _HINTS = Pattern(  # too loose alone, so the prompt must also name an open task
     r"(?i)\b(?:continue|resume|carry on|keep going|pick(?: \w+){0,4} up|back (?:to|on)|finish|wrap\w*(?: \w+)"
@@ -33,22 +33,24 @@ _FILLER = (
     r"(?i)(?<![\w./-])(?:ok(?:ay)?|yes|yeah|alright|hi|hey|morning|so|now|and|then|just|please|pls|thanks?|us"
     r"|let'?s|can|could|shall|you|we|i(?:'d)?|want|like|time|to|continue|resume|proceed|go(?:ing)?|on|carry"
     r"|keep|at|it|with|from|where|the|our|my|that|this|work(?:ing)?|yesterday(?:'s)?|pick|back|up|again|get"
-    r"|what(?:'?s)?|were|was|did|is|leave|left|off|stop(?:ped)?|next|remaining|do(?:ing)?|of|finish|rest|task|job"
-    r"|last|earlier|previous|session|started|before|sure|great|good)(?![\w/'-]|\.\w)|[,.!?]+(?!\w)|好的?"
-    r"|那个?|[我咱]们|继续|接着|回到|还剩|什么|哪[些里儿]?|(?:做|进行)到?|上次|刚才|昨天|今天|之前|任务|工作"
-    r"|剩下|没?[做干弄]?完(?!成)|往下|下去|一下|谢谢|停下|地方|可以|[请你把的吧啊呢嗯啥了来干弄就从，。]"
+    r"|what(?:'?s)?|were|was|did|is|leave|left|off|stop(?:ped)?|next|remaining|do(?:ing)?|of|finish|rest"
+    r"|task|job|last|earlier|previous|session|started|before|sure|great|good)(?![\w/'-]|\.\w)|[,.!?]+(?!\w)"
+    r"|好的?|那个?|[我咱]们|继续|接着|回到|还剩|什么|哪[些里儿]?|(?:做|进行)到?|上次|刚才|昨天|今天|之前"
+    r"|任务|工作|剩下|没?[做干弄]?完(?!成)|往下|下去|一下|谢谢|停下|地方|可以"
+    r"|[请你把的吧啊呢嗯啥了来干弄就从，。]"
 )
 _PAUSES = Pattern(
     rf"{_START}(?:(?:stop|pause|leave it|park \w+)(?:(?: (?:here|there|now|for \w+))+(?:[,.!]|$)|\W*$)"
     r"|call it a (?:day|night)|take a break|(?:gotta|i have to) (?:go|run)\W*$)|\b(?:enough|all|it|done|here"
     r"|up) for (?:today|tonight|the day)|\b(?:the rest|continue|resume|finish(?: \w+)?|(?:this|it)"
-    r" (?:back )?up|back to \w+|we(?:'ll| will| can)(?: \w+){1,5}) (?:tomorrow|later|next week|after lunch|on \w+day)|[先就]到这|到此为止"
-    r"|先这样|先停|暂停[一吧]|收工|下班了|(?:明天|下周|回头|改天|晚点|下次)(?:再[做弄说搞改来]|再?继续|接着)"
+    r" (?:back )?up|back to \w+|we(?:'ll| will| can)(?: \w+){1,5}) (?:tomorrow|later|next week|after lunch"
+    r"|on \w+day)|[先就]到这|到此为止|先这样|先停|暂停[一吧]|收工|下班了|(?:明天|下周|回头|改天|晚点"
+    r"|下次)(?:再[做弄说搞改来]|再?继续|接着)"
 )
 _LEAVES_WORK = Pattern(
     r"(?i)\b(?:next,? i(?:'ll| will)|i(?:'ll| will) (?:next|now|continue|do the rest)|still (?:to do|needs?"
-    r"|have to|fail|pending|open|uses?|missing|on the old)|(?:is|are) next|remains?(?:[.!]|$)|(?:is|are|'s) left\b|what remains|still to be"
-    r"|(?:left|yet) to |\w*(?:not?|n't) (?:\S+ ){0,6}yet|up next|next"
+    r"|have to|fail|pending|open|uses?|missing|on the old)|(?:is|are) next|remains?(?:[.!]|$)|(?:is|are"
+    r"|'s) left\b|what remains|still to be|(?:left|yet) to |\w*(?:not?|n't) (?:\S+ ){0,6}yet|up next|next"
     r" up|(?:\d+|one|two|three|four|five) (?:\w+ ){0,2}(?:remain|left|to go))|^\W*(?:(?:remaining(?: \w+)?"
     r"|to-?do|next(?: step)?|pending|what's left)\W*:|\[ \])|还剩|尚未|还没|还差|未完成|待办"
     r"|待完成|还需要|接下来我?[会要将]|下一步|(?:明天|稍后)继续"
@@ -74,7 +76,7 @@ def resumes(prompt: str) -> str | None:
     asking = [each for each in sentences if _RESUMES.occurs_in(unquoted(each)) and not pauses(each)]
     if not asking:
         return None
-    rest = re.sub(WHEN, " ", " ".join(asking if is_report else sentences))
+    rest = re.sub(f"{WHEN}|'s\\b", " ", " ".join(asking if is_report else sentences))
     return " ".join(re.sub(_FILLER, " ", rest, flags=re.ASCII).split())
 
 

@@ -41,8 +41,8 @@ _CONDITION_AFTER = Pattern(
 )
 _EXPLAINS = Pattern(
     r"\b(?:by (?:\w+ing|an?|the)|because|caused?|due to|only (?:when|if|with|after|on)|(?:after|once) (?:we "
-    r"|\w+ing)|(?:fixed|resolved|fix|solution)(?::| with| via))|(?:修复|修好了?)[:，]|原因|因为|只有|改[成为用]|设[置为]"
-    r"|通过.+(?:修复|解决)"
+    r"|\w+ing)|(?:fixed|resolved|fix|solution)(?::| with| via))|(?:修复|修好了?)[:，]|原因|因为|只有"
+    r"|改[成为用]|设[置为]|通过.+(?:修复|解决)"
 )
 _ASKS_STATUS = Pattern(
     r"\b(?:status\b(?:$|[^ _]| (?:of|on|for|update|now|today|please)\b)|progress\b|state of\b|where "

@@ -6,90 +6,87 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from .. import clock
+from ..index.database import Database
 from ..index.note import Lane, Note
+from ..index.passages import PASSAGE_CHARS
 from ..index.queries import Index
 from ..policy.directives import advises_bypass
 from ..policy.paths import cites
 from ..policy.wording import asks_status, claims_status
 from ..search import semantic
 from ..search.finding import Found, gather, newer_first
-from ..search.lexical import ByWords
+from ..search.lexical import ByWords, Hit
 from ..settings import Settings
+from .composing import WHOLE_CHARS
 from .revisions import overriding
 
 RECALLED_NOTES = 3
-_WINDOW = 12
-_BRIEF_NOTES, _BRIEF_MATCHES, _BRIEF_LINES = 80, 5, 30
+_WINDOW, _LANES = 12, [Lane.RECALL]
+_BRIEF_NOTES, _BRIEF_MATCHES, _BRIEF_LINES = 40, 3, 16
 _FIRST_SCAN_SECONDS = 1.5  # for a small store on a busy machine; nothing waits for a large one
 Section = tuple[str, int]  # a note's text hash, and where a passage of it starts
 WHOLE = -1  # in place of that start, for a note that was given whole
-_RULE_CHARS = 600
 
 
 @dataclass
 class Chooser:
     indexes: list[Index]
     settings: Settings
-    lost_paths: Callable[[Note, str], str]  # says what has become of the files that a note cites
+    lost_paths: Callable[[str, str], str]  # says what has become of the files that a note cites
     seen: Collection[Section] = ()  # what the model already has
 
     def recall(self, prompt: str) -> list[Found]:
-        """The notes that bear on a prompt or an error, each with a warning if it may be outdated."""
+        """The notes that bear on a prompt, each with a warning if it may be outdated."""
         if self.settings.recall_off or not prompt.strip():
             return []
         ranker = semantic.rankers(self.indexes, self.settings)
-        relevant = gather(
-            self.indexes, lambda db: ranker(db).recall(prompt, [Lane.RECALL], _WINDOW), _FIRST_SCAN_SECONDS
-        )
+        relevant = self._find(lambda db: ranker(db).recall(prompt, _LANES, _WINDOW), _FIRST_SCAN_SECONDS)
         return self._best(relevant, prompt, RECALLED_NOTES)
 
-    def is_cited(self, path: str) -> bool:
-        return bool(self._citing(path, 1))
+    def naming(self, path: str, limit: int) -> list[Found]:
+        """The newest passages that name a file with this one's name, in whatever folder."""
+        return self._find(lambda db: ByWords(db.postings).naming(path, _LANES, limit))
 
     def citing(self, path: str, most: int) -> list[Found]:
         """The newest notes that cite a file, given by its path in the checkout."""
-        named = self._citing(path, 50)
-        return self._best([hit for hit in named if cites(hit.passage, path) and self._is_new(hit)], "", most)
+        cited = [hit for hit in self.naming(path, 50) if self._is_new(hit) and cites(hit.passage, path)]
+        return self._best(cited, "", most)
 
-    def _citing(self, path: str, limit: int) -> list[Found]:
-        return gather(self.indexes, lambda db: ByWords(db.postings).citing(path, [Lane.RECALL], limit), 0)
-
-    def knowing(self, errors: list[str], most: int) -> list[Found]:
-        """The notes that know one of these errors. It goes by words, and never waits."""
-        found = gather(
-            self.indexes, lambda db: ByWords(db.postings).knowing(errors, [Lane.RECALL], _WINDOW), 0
+    def knowing(self, errors: list[str]) -> list[Found]:
+        """The note that best knows one of these errors, after any that overrides it."""
+        return self._best(
+            self._find(lambda db: ByWords(db.postings).knowing(errors, _LANES, _WINDOW))[:1], "", 1
         )
-        return self._best(found[:most], "", most)
 
     def pinned(self) -> list[Found]:
         notes = (note for index in self.indexes for note in index.pinned(_FIRST_SCAN_SECONDS))
         return [hit for hit, _ in self._checked([Found(note, 0, 0, len(note.text)) for note in notes])]
 
     def brief(self, prompt: str, uses: Counter[str]) -> list[Found]:
-        """What the user vouched for or said, then what comes near the prompt, then the most used and newest."""
+        """The user's rules and what is near the prompt, scored 1; then the most used and the newest."""
         ranker = semantic.rankers(self.indexes, self.settings, wait=False)  # recall has done the waiting
-        hits = gather(
-            self.indexes, lambda db: ranker(db).search(prompt, [Lane.RECALL], 3 * _BRIEF_MATCHES), 0
-        )
-        near = [hit.note for hit in hits if hit.note.actor != "import"][:_BRIEF_MATCHES]
-        notes, heard = [*near], set[str]()
-        for index in self.indexes:
-            for standing in ("reviewed", "stated", "verified", "unverified"):
-                notes += index.recallable(standing, _BRIEF_NOTES)
-            heard |= index.heard([note.key for note in notes])
-        place = {note.key: len(near) - number for number, note in enumerate(near)}
+        hits = self._find(lambda db: ranker(db).search(prompt, _LANES, _WINDOW))
+        near = [hit for hit in hits if hit.note.actor != "import" and self._is_new(hit)]
+        notes = [note for index in self.indexes for note in index.for_brief(_BRIEF_NOTES)]
+        heard = {key for index in self.indexes for key in index.heard([note.key for note in notes])}
+        closeness = {hit.note.key: hit.score for hit in near}
+        notes.sort(key=lambda note: (closeness.get(note.key, 0), uses[note.tag], note.at), reverse=True)
+        # A long file that a person put in the store is reference material, not a rule.
+        rules = [note for note in notes if note.key in heard or (note.is_vouched and len(note.text) < 600)]
+        wanted = [*rules[:8], *(hit.note for hit in near[:_BRIEF_MATCHES]), *rules[8:_BRIEF_LINES]]
+        lines: dict[str, Found] = {}
+        for place, note in enumerate(wanted + notes[:_BRIEF_LINES]):
+            lines.setdefault(note.text_hash, Found(note, place < len(wanted), 0, PASSAGE_CHARS))
+        offered = [hit for hit in lines.values() if not hit.note.pin and self._is_new(hit)]
+        # No model's note can take the user's rule out of the brief, so that one stays, with its warning.
+        return [
+            hit
+            for hit, newer in self._checked([hit for hit in offered if self._may_show(hit, "")])
+            if not hit.warning or (newer and hit.note.is_vouched and not newer.note.is_vouched)
+        ]
 
-        def worth(note: Note) -> tuple[bool, int, int, str]:
-            # A long file that a person put in the store is reference material too, not a rule.
-            is_users = (note.is_vouched and len(note.text) < _RULE_CHARS) or note.key in heard
-            return is_users, place.get(note.key, 0), uses[note.tag], note.at
-
-        distinct = {note.text_hash: note for note in sorted(notes, key=worth) if not note.pin}
-        ranked = sorted(distinct.values(), key=worth, reverse=True)
-        ranked = [*ranked[:_BRIEF_LINES], *(note for note in near if note in ranked[_BRIEF_LINES:])]
-        lines = (Found(note, float(worth(note)[0] or note.key in place), 0, 900) for note in ranked)
-        offered = [hit for hit in lines if self._is_new(hit) and self._may_show(hit, "")]
-        return [hit for hit, _ in self._checked(offered) if not hit.warning]
+    def _find(self, rank: Callable[[Database], list[Hit]], patience: float = 0) -> list[Found]:
+        return gather(self.indexes, rank, patience)
 
     def _best(self, relevant: list[Found], prompt: str, most: int) -> list[Found]:
         distinct: dict[str, Found] = {}
@@ -110,7 +107,8 @@ class Chooser:
         """Give each its warning, and pair it with the note that overrides it."""
         pairs = list(zip(hits, overriding(self.indexes, hits), strict=True))
         for hit, newer in pairs:
-            faults = self.lost_paths(hit.note, hit.passage), newer and f"{newer.note.tag} is newer"
+            text = hit.note.text if len(hit.note.text) <= WHOLE_CHARS else hit.passage
+            faults = [self.lost_paths(text, hit.note.at), f"{newer.note.tag} is newer" if newer else ""]
             hit.warning = "; ".join(filter(None, faults))
         return pairs
 
@@ -123,9 +121,8 @@ class Chooser:
             return False  # deleted, and a scan under way has yet to notice
         if note.is_vouched:
             return True
-        if not (
-            settings.recall_auto_default or (settings.recall_include_auto and note.standing == "verified")
-        ):
+        is_allowed = settings.recall_include_auto and note.standing == "verified"
+        if not (settings.recall_auto_default or is_allowed):
             return False
         return not advises_bypass(hit.passage) and (not claims_status(hit.passage) or asks_status(prompt))
 

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import clock, git
-from ..index.note import Note
 from ..policy.paths import PATH, paths_in
 from ..policy.wording import tells_of_removal
 
 _COMMITS = 1000  # of those that delete or rename, which keeps the reading short in a long history
-_READ_SECONDS, _TURN_SECONDS, _NAMED = 30, 1.0, 3
+_READ_SECONDS, _TURN_SECONDS, _NAMED = 30, 0.8, 3
 _CHANGE = re.compile(r"\0\0(\w+) (\d+)\0|D\0([^\0]+)|R\d+\0([^\0]+)\0([^\0]+)")
 _SENTENCE = re.compile(r"[.;!] |[\n。；]")
 
@@ -51,8 +50,8 @@ class Removals:
 
     def _read(self, head: str) -> None:
         read = git.Reader(self._root, _READ_SECONDS)
-        log = ("log", "-z", "--first-parent", "-m", "--diff-filter=DR", "--name-status", f"-{_COMMITS}")
-        log += ("--format=%x00%x00%h %ct", head)
+        log = ["log", "-z", "--first-parent", "-m", "--diff-filter=DR", "--name-status", f"-{_COMMITS}"]
+        log += ["--format=%x00%x00%h %ct", head]
         # A partial clone lacks the contents by which git tells that a changed file was renamed.
         changes = read(*log, "-M", "--") or read(*log, "-M100%", "--") or b""
         files = changes and read("ls-tree", "-r", "-z", "--name-only", head)
@@ -69,8 +68,8 @@ class Removals:
         if head == self._head:
             self._by_name, self._odd_names = lost, [name for name in lost if not PATH.fullmatch(name)]
 
-    def warning(self, note: Note, text: str) -> str:
-        """What has become of the paths that this part of a note cites; empty if nothing has."""
+    def warning(self, text: str, written_at: str) -> str:
+        """What has become of the paths that a text cites; empty if nothing has."""
         names = paths_in(text.replace(f"{self._root}/", ""))
         names += [f"{name}/" for name in names if "/" in name]
         names += [name for name in self._odd_names if name in text and re.search(r"[./].", name)]
@@ -78,7 +77,7 @@ class Removals:
         for removal in dict.fromkeys(filter(None, map(self._by_name.get, names))):
             # A note that was written afterwards may be the very news of it, or a rule against its return.
             said = " ".join(part for part in _SENTENCE.split(text) if os.path.basename(removal.path) in part)
-            is_news = note.at > removal.at and (tells_of_removal(said) or removal.new_path in names)
+            is_news = written_at > removal.at and (tells_of_removal(said) or removal.new_path in names)
             if not (is_news or os.path.lexists(self._root / removal.path)):
                 fate = f"renamed to {removal.new_path}" if removal.new_path else "deleted"
                 told.append(f"{removal.path} was {fate} in commit {removal.commit}")

@@ -3,7 +3,7 @@
 import re
 
 from ..index.database import Database
-from ..index.note import Lane
+from ..index.note import Lane, Note
 from ..index.queries import Index
 from ..index.terms import terms
 from ..policy.wording import is_correction
@@ -27,16 +27,24 @@ def overriding(indexes: list[Index], shown: list[Found]) -> list[Found | None]:
 
     rivals = [*gather(indexes, find, patience=0), *shown] if shown else []
     rivals.sort(key=lambda hit: hit.note.at, reverse=True)
-    return [next((rival for rival in rivals if _overrides(rival, hit)), None) for hit in shown]
+    keys = [hit.note.key for hit in rivals if not hit.note.is_vouched and is_correction(hit.passage)]
+    heard = {key for index in indexes for key in index.heard(keys)} if keys else set()
+
+    def may_override(newer: Note, older: Note) -> bool:
+        # What the user said outranks what a model inferred, but not its version of their later words.
+        return newer.at > older.at and (newer.is_vouched or newer.key in heard or not older.is_vouched)
+
+    return [
+        next((each for each in rivals if may_override(each.note, hit.note) and _changes(each, hit)), None)
+        for hit in shown
+    ]
 
 
 def _subject(text: str) -> frozenset[str]:
     return gist(_NOT_THE_SUBJECT.sub(" ", text))
 
 
-def _overrides(newer: Found, older: Found) -> bool:
-    if newer.note.at <= older.note.at or (older.note.is_vouched and not newer.note.is_vouched):
-        return False  # what the user said outranks what a model inferred
+def _changes(newer: Found, older: Found) -> bool:
     if not is_correction(newer.passage):
         return False
     new, old = (set(_NUMBER.findall(each.passage)) for each in (newer, older))
@@ -44,5 +52,5 @@ def _overrides(newer: Found, older: Found) -> bool:
     shared, least = evidence(mine & theirs), min(evidence(mine), evidence(theirs))
     if new & old and new - old:  # it names the old value too: "8.2.1 is out, and we are on 8.2.2 now"
         return shared >= 5 or any(number.count(".") == 2 for number in new & old)
-    is_same_news = is_correction(older.passage) and new <= old  # as the user's words and the model's may be
+    is_same_news = new <= old and (new or is_correction(older.passage))  # the user's words and the model's
     return shared >= min(0.9 * least, max(4, 0.25 * least)) > 0 and not is_same_news

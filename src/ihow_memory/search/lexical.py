@@ -11,6 +11,8 @@ from typing import NamedTuple
 from ..index.passages import REVISES, file_token
 from ..index.postings import NOTE_SHIFT, Postings, expression, keys_of
 from ..index.terms import RUN_END, STOP_WORDS, terms, tokens
+from ..policy.errors import complaints_in
+from ..policy.quotes import QUESTION, own_sentences
 from .relevance import ELSEWHERE, RELATED, Match, Query, most_specific, specificity
 from .shortlist import Shortlist
 
@@ -18,10 +20,14 @@ _QUERY_CHARS = 10_000
 _QUERY_TERMS = 200
 _PROMPT_TERMS = 32
 _SHORT_PROMPT = 300
-_WRITTEN_PROMPT = 1500
-_END_DOUBT = 0.3  # extra evidence that recall needs from a long prompt's first or last sentence
-_ASIDE_DOUBT = 1.5  # and from a sentence in its middle
+_END_DOUBT = 1.5  # extra evidence that recall needs from a long prompt's first or last sentence
+_ASIDE_DOUBT = 2  # and from a sentence in its middle
+_QUESTION_DOUBT = 0.3  # or from either, if it is a question
+_ERROR_DOUBT = 1.5  # and from an error line
 _SENTENCE_BREAK = re.compile(r"\n|(?<=[.?!:])\s|(?<=[。？！：])")
+_FOLDERS = re.compile(
+    r"(?a)(?<![\w./-])[\w./-]*/(?=[\w-]+\.[a-z])"
+)  # a file's folders say little about a task
 _NOTE_TERMS = 12
 _NEWEST = 32
 
@@ -57,25 +63,25 @@ class ByWords:
     def knowing(self, errors: list[str], lanes: Collection[int], limit: int) -> list[Hit]:
         """The notes that are relevant enough to one of these error lines, best first."""
         return best_of_each_note(
-            [hit for each in errors for hit in self._relevant(each, _END_DOUBT, lanes, limit)]
+            [hit for each in errors for hit in self._relevant(each, _ERROR_DOUBT, lanes, limit)]
         )
 
     def _relevant(self, request: str, doubt: float, lanes: Collection[int], limit: int) -> list[Hit]:
-        query = self._weigh(terms(request), _PROMPT_TERMS)
+        query = self._weigh(terms(_FOLDERS.sub(" ", request)), _PROMPT_TERMS)
         at_best = {
             term: 1 if count else RELATED * (term in query.related) for term, count in query.holders.items()
         }
-        if not query.is_beyond_chance(at_best, doubt):
+        if not query.is_beyond_chance(
+            Match(0, at_best, 0, frozenset(filter(query.holders.get, at_best))), doubt
+        ):
             return []
         ranked = _rank(self._postings, query, Shortlist(self._postings, query, lanes, limit))
         best = ranked[0][0].score if ranked else 0
         passed = {
-            hit
-            for hit, match in ranked
-            if hit.score >= best / 2 and query.is_beyond_chance(match.shared, doubt)
+            hit for hit, match in ranked if hit.score >= best / 2 and query.is_beyond_chance(match, doubt)
         }
         # Once the prompt is known to be about something stored, the runners-up are worth their place.
-        return [hit for hit, _ in ranked if hit in passed or (passed and hit.score >= 0.7 * best)]
+        return [hit for hit, _ in ranked if hit in passed or (passed and hit.score >= max(0.7 * best, 0.2))]
 
     def similar(self, text: str, lanes: Collection[int], limit: int) -> list[Hit]:
         """Notes on the same subject as the text. Reads a bounded part of the index, newest first."""
@@ -100,7 +106,7 @@ class ByWords:
                     hits.append(Hit(key >> NOTE_SHIFT, (of_text + of_note) / 2, start, end))
         return best_of_each_note(hits)[:limit]
 
-    def citing(self, path: str, lanes: Collection[int], limit: int) -> list[Hit]:
+    def naming(self, path: str, lanes: Collection[int], limit: int) -> list[Hit]:
         """The newest passages that name a file with this one's last part."""
         return self._newest(expression(file_token(path)), lanes, limit)
 
@@ -148,15 +154,22 @@ def _elsewhere(note_id: int, siblings: int, match: Match, query: Query, shortlis
 def requests_in(prompt: str) -> list[tuple[str, float]]:
     """The parts of a prompt that may ask something, each with the extra evidence that it needs.
 
-    People ask at the start or the end, and the middle of a very long prompt is pasted material.
+    People ask in their own words, at the start or the end. What they paste shares much with any note by luck.
     """
-    if len(prompt) <= _SHORT_PROMPT:
+    if len(prompt) <= _SHORT_PROMPT and "\n" not in prompt:
         return [(prompt, 0)]
-    sentences = _SENTENCE_BREAK.split(prompt)[1:-1] if len(prompt) <= _WRITTEN_PROMPT else []
-    asides = sorted(sentences, key=len, reverse=True)[:6]
+    sentences, is_report = own_sentences(prompt)
+    errors = [(error, _ERROR_DOUBT) for error in complaints_in(prompt)[:2]]
+    if not is_report and len(own := " ".join(sentences)) <= _SHORT_PROMPT:
+        return [(own, 0), *errors]
+    asides = sorted(sentences[1:-1], key=len, reverse=True)[:6]
     opening = _opening(_SENTENCE_BREAK.split(prompt[:_SHORT_PROMPT]))
     closing = _opening(reversed(_SENTENCE_BREAK.split(prompt[-_SHORT_PROMPT:])))
-    return [(opening, _END_DOUBT), (closing, _END_DOUBT), *((aside, _ASIDE_DOUBT) for aside in asides)]
+    ends = [
+        (end, _QUESTION_DOUBT if QUESTION.occurs_in(end.strip()) else _END_DOUBT)
+        for end in (opening, closing)
+    ]
+    return [*ends, *errors, *((aside, _ASIDE_DOUBT) for aside in asides if aside)]
 
 
 def _opening(sentences: Iterable[str]) -> str:

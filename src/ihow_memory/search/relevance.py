@@ -14,6 +14,7 @@ from .vocabulary import RAREST_ZIPF, generic_terms, synonyms, zipf
 _SATURATION = 0.6  # BM25's k1
 _LENGTH_EFFECT = 0.3  # BM25's b
 _IMAGINED_PASSAGES = 50
+_SMALL_STORE, _SHORT_PASSAGE = 200, 50  # in one-sentence notes, and in tokens
 
 # What each kind of match is worth beside a match of the term itself.
 RELATED = 0.6
@@ -24,6 +25,7 @@ _CHARACTER = 1.2
 
 # Chinese particles, hiragana, and the syllables of Korean particles and endings.
 _PARTICLE = re.compile("[的了是在和吗呢吧啊把我你请这那哪个么\u3041-\u3096은는을를에니다합습요세]")
+_COUNT_OR_DATE = re.compile(r"(?:20)?\d\d")
 
 
 def _is_unlisted_pair(term: str) -> bool:
@@ -34,7 +36,7 @@ def _is_unlisted_pair(term: str) -> bool:
 def _is_generic(term: str) -> bool:
     """Whether any prompt might hold the term: a common request word, a lone letter, a piece of grammar."""
     has_particle = is_unspaced(term) and zipf(term) < 4.5 and _PARTICLE.search(term) is not None
-    return has_particle or len(term) == 1 or term in generic_terms()
+    return has_particle or len(term) == 1 or term in generic_terms() or bool(_COUNT_OR_DATE.fullmatch(term))
 
 
 def term_weight(term: str, holders: int, passages: int) -> float:
@@ -74,6 +76,8 @@ def characters(terms: Iterable[str]) -> list[str]:
 class Match(NamedTuple):
     score: float
     shared: dict[str, float]  # the query's terms in the passage: 1, or RELATED for another form
+    size: int = 0  # of the passage, in tokens
+    in_heading: frozenset[str] = frozenset()  # the query's terms in its title or keywords
 
 
 class Query:
@@ -85,7 +89,7 @@ class Query:
         self.holders = holders
         self.passages = passages
         self.weights = {term: term_weight(term, count, passages) for term, count in holders.items()}
-        self._mean_size = size
+        self._mean_size, self._store = size, 10 + passages * size / 20  # the second in one-sentence notes
         self._exact = [(term, weight, needle(term)) for term, weight in self.weights.items() if holders[term]]
         # Synonyms, and longer forms. One with no final space is a prefix, and matches any token so begun.
         self.related = {term: forms for term in holders if (forms := self._related_forms(term))}
@@ -109,7 +113,7 @@ class Query:
         """BM25 over a passage's tokens, with a little more for headings, phrases and shared characters."""
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * tokens.count(" ") / self._mean_size)
         headings = tokens.partition(f" {HEADING_MARK}")[2]
-        shared = {}
+        shared, in_heading = {}, set()
         score = extra = 0.0
         for term, weight, sought in self._exact:
             if count := tokens.count(sought):
@@ -117,24 +121,35 @@ class Query:
                 score += weight * count / (count + damping)
                 if headings and f"{HEADING_MARK}{term} " in HEADING_MARK + headings:
                     extra += HEADING * weight
+                    in_heading.add(term)
         for term, forms in self.related.items():
             if term not in shared and any(map(tokens.__contains__, forms)):
                 shared[term] = RELATED
                 extra += RELATED * self.weights[term]
         extra += sum([weight for phrase, weight in self._phrases if phrase in tokens])
         extra += sum([weight for char, weight in self._characters if char in tokens])
-        return Match(score + extra / (1 + damping), shared)
+        return Match(score + extra / (1 + damping), shared, tokens.count(" "), frozenset(in_heading))
 
-    def is_beyond_chance(self, shared: Mapping[str, float], doubt: float) -> bool:
+    def is_beyond_chance(self, match: Match, doubt: float) -> bool:
         """Whether the shared terms outweigh what a store this large and a prompt this long share by luck."""
-        evidence = sum(self._evidence[term] * share for term, share in shared.items())
         whole = sum(self._evidence.values())
-        store = 10 + self.passages * self._mean_size / 20  # in one-sentence notes
-        bar = math.log10(store * max(16, whole))
-        if evidence >= 0.8 * whole:  # the prompt is about nothing else, so one rare word will do
+        if not doubt and sum(map(self._evidence.__getitem__, match.in_heading)) >= max(1, 0.7 * whole):
+            return True  # the prompt asks for what the title says, in however common words
+        # The longer a passage, the likelier it is to hold any one term.
+        luck = (bool(doubt) or self._store < _SMALL_STORE) * 0.75 * math.log10(max(1, match.size / 30))
+        evidence = sum(max(self._evidence[term] - luck, 0) * share for term, share in match.shared.items())
+        bar = math.log10(self._store * 16) + 4 * math.log10(max(1, whole / 16))
+        bar -= 0.45 * (match.size <= _SHORT_PASSAGE)
+        if sum(self._evidence[term] * share for term, share in match.shared.items()) >= 0.8 * whole:
+            # The prompt is about nothing else, so one rare word will do.
             bar = min(bar - 0.6, 3.3)
         return evidence >= max(bar + doubt, 0.12 * whole)
 
     @cached_property
     def _evidence(self) -> dict[str, float]:
-        return {term: specificity(term, count) for term, count in self.holders.items()}
+        def of(term: str, holders: int) -> float:
+            if self._store < _SMALL_STORE and holders >= max(2, 0.05 * self.passages):
+                return min(specificity(term), 2)  # one of the project's everyday words
+            return specificity(term, holders) * (0.3 if not holders and _is_unlisted_pair(term) else 1)
+
+        return {term: of(term, count) for term, count in self.holders.items()}

@@ -4,20 +4,20 @@ import os
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from ..store.files import append_lines, private, write_text
+from ..store.files import private, write_text
 from ..store.layout import Layout
 from ..text import sha256
 from .tasks import latest_states
 from .work import Work
 
 Saved = TypeVar("Saved", bound=BaseModel)
-_KEPT_WORK, _KEPT_OPEN_TASKS, _KEPT_CONTEXTS, _KEPT_USES = 40, 60, 500, 500
+_KEPT_WORK, _KEPT_OPEN_TASKS, _KEPT_CONTEXTS = 40, 60, 500
 
 
 class _Saves:
@@ -150,17 +150,6 @@ class Sessions:
     def add_noted(self, session_id: str, refs: list[str]) -> None:
         self.save_for_person(session_id, noted=[*self.for_person(session_id).noted, *refs])
 
-    def count_uses(self, tags: list[str]) -> None:
-        """Record that these notes were recalled or read, which earns them a place in the brief."""
-        with suppress(OSError):
-            append_lines(self._folder / "uses", "".join(f"{tag}\n" for tag in tags), durable=False)
-
-    def uses(self) -> list[str]:
-        """The `#id` of a note for each of the latest uses."""
-        with suppress(OSError):
-            return (self._folder / "uses").read_text("ascii", "replace").split()[-_KEPT_USES:]
-        return []
-
     def remove(self, session: str) -> None:
         for path in self._folder.glob(f"{session}*.work.json"):
             path.unlink(missing_ok=True)
@@ -192,8 +181,6 @@ class Sessions:
                 path.unlink(missing_ok=True)
         for path in sorted(self._folder.glob("*.context.json"), key=os.path.getmtime)[:-_KEPT_CONTEXTS]:
             path.unlink(missing_ok=True)
-        if len(uses := self.uses()) == _KEPT_USES:
-            write_text(self._folder / "uses", "\n".join([*uses, ""]), durable=False)
 
 
 def _save(path: Path, record: BaseModel, *, durable: bool = False) -> None:

@@ -74,7 +74,7 @@ def is_bare_continue(prompt: str) -> bool:
 
 
 def asks_to_continue(prompt: str) -> bool:
-    """It is a bare "continue", or begins or ends with one: "go on, but use tabs", "sorry, crashed. resume"."""
+    """It is a bare "continue", or begins or ends with one: "go on, but use tabs", "oops. resume"."""
     if resumes(prompt) is None:
         return False
     clauses = re.split(r"[.,;!?\n。，；！？]", prompt.strip(".!?。！？ \n"))

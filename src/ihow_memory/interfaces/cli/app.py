@@ -108,9 +108,7 @@ def confirmed(question: str) -> bool:
 
 
 def show_notes(notes: list[Summary], empty: str = "") -> None:
-    rows = (
-        (note.id[1:], note.date, note.waiting or note.pin or note.standing, note.snippet) for note in notes
-    )
+    rows = ((note.id[1:], note.date, note.waiting or note.pin or note.standing, note.told) for note in notes)
     table(("id", "date", "standing", "note"), rows, empty)
 
 

@@ -6,7 +6,6 @@ import typer
 
 from ...api import notes
 from ...api.memory import Memory
-from ...index.queries import View
 from .. import wire
 from .app import Limit, Ref, command, reference, show_notes
 from .terminal import say
@@ -23,7 +22,13 @@ def search(
     return notes.search(memory, " ".join(query), limit, flagged)
 
 
-@command("read", lambda file: say(file.content), wire.file_text)
+def _show_file(file: notes.FileText) -> None:
+    say(file.content)
+    if file.stale:
+        say(f"Stale: {file.stale}.", error=True)
+
+
+@command("read", _show_file, wire.file_text)
 def read(memory: Memory, ref: Ref) -> notes.FileText:
     """Print a note's file."""
     return notes.read(memory, reference(ref), "full")
@@ -37,7 +42,9 @@ def show_listing(listing: notes.Listing) -> None:
 
 @command("list", show_listing)
 def list_notes(
-    memory: Memory, view: Annotated[View, typer.Argument(help="Which notes.")] = "live", limit: Limit = 50
+    memory: Memory,
+    view: Annotated[notes.Listed, typer.Argument(help="Which notes.")] = "live",
+    limit: Limit = 50,
 ) -> notes.Listing:
     """List notes, newest first."""
     return notes.list_notes(memory, view, limit)

@@ -1,6 +1,6 @@
 """DeepSeek Harness: the calls that its bundle makes. A model can neither see nor make them."""
 
-from ...api import prompts, sessions
+from ...api import mid_turn, prompts, sessions
 from ...model import Host
 from ..calls import Call
 from ..wire import Json
@@ -32,7 +32,7 @@ HOOKS = {
 }
 HOST_CALLS = HOOKS | {  # these two are not worth a line each in the activation ledger
     "host.tool_result": Call(
-        prompts.tool_result, _text, "The text to add after a file was used or a command failed."
+        mid_turn.tool_result, _text, "The text to add after a file was used or a command failed."
     ),
     "host.command": Call(slash.command, _text, "The user typed /memory."),
 }

@@ -116,7 +116,7 @@ def _report(result: Outcome) -> str:
 
 
 def _line(note: Summary) -> str:
-    return f"{note.id} ({note.date}, {note.standing}) {quoted(note.snippet)}"
+    return f"{note.id} ({note.date}, {note.standing}) {quoted(note.told)}"
 
 
 # Each verb's action, and whether it needs text after it.
