@@ -15,7 +15,7 @@ from ..store.history import KeptTurn
 from ..text import clip, one_line
 from . import notes
 from .history import history_of, turn_index
-from .memory import Memory
+from .memory import Memory, not_found
 from .results import Summary
 from .withheld import withheld
 
