@@ -136,7 +136,7 @@ def test_a_newer_version_comes_before_the_note_that_it_outdates(memory):
     say(memory, "Remember: changelog entries go under the 4.1.0 heading.")
     say(memory, "4.1.0 is already out. Remember that we're on 4.2.0 now.")
     newer, older = another(memory).prompt("Add a changelog entry").partition("may bear")[2].splitlines()[1:3]
-    assert "4.2.0 now" in newer and "overrides this.) changelog entries" in older
+    assert "4.2.0 now" in newer and "is newer.) changelog entries" in older
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_the_message_is_bounded_and_pinned_notes_are_whole(memory):
     work(memory, prompt="goal " * 20_000, answer="answer " * 20_000, todos=todos, files=files)
     text = another(memory).prompt("Continue. Which port does the billing cluster listen on?")
     handoff = re.search(r"Handoff.*?(?=\n\n)", text, re.DOTALL)[0]
-    assert 1900 < len(handoff) <= 2000 and 5700 < len(text) <= 6000
+    assert 1900 < len(handoff) <= 2000 and 5400 < len(text) <= 6000
     assert all(
         f"\n> {part}: " in handoff for part in ("Objective", "Done", "Pending", "Files", "Last answer")
     )

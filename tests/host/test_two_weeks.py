@@ -25,7 +25,7 @@ WANTED = {
         ["AssertionError", "flushes only sys.stdout", "PYTHONUNBUFFERED does nothing"],
         [HANDOFF, "MyST"],
     ),
-    ("S12", 0): (["we're on 8.2.2 now", "overrides this.) the next release is 8.2.1"], [HANDOFF, EXCERPT]),
+    ("S12", 0): (["we're on 8.2.2 now", "is newer.) the next release is 8.2.1"], [HANDOFF, EXCERPT]),
     ("S13", 0): (RULES, [HANDOFF]),
     ("S14", 0): ([*RULES, "Our threaded tests"], [HANDOFF, EXCERPT]),
     ("S15", 0): (["Pending: Close streams in order"], ["shutil"]),

@@ -106,7 +106,8 @@ def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tup
         sessions.await_text(_TURN_SECONDS)
     own = sessions.work(sha256(memory.caller.session))
     task = task_asked_for(memory, prompt, own)
-    if task and has and not own and (task.task_id == has or tasks.asks_to_continue(prompt)):
+    is_guess = task and tasks.asks_to_continue(prompt) and not tasks.named(resumes(prompt) or "", [task])
+    if task and has and not own and (task.task_id == has or is_guess):
         task = None
     if not (task or is_first):
         return "", ""
@@ -120,7 +121,7 @@ def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tup
         return task_lines((hidden.work(each) for each in others if each.is_recent), memory.caller.host), ""
     live = anchors.observe(memory.layout, str(memory.checkout.root), task.fingerprints, _TURN_SECONDS)
     text = handoff_text(hidden.work(task), live, anchors.judge(task, live, _is_here(memory, task)))
-    if tasks.asks_to_continue(prompt):
+    if is_guess:
         # The user may have meant another, or the last session although it looks finished.
         others[:0] = [last for last in known[:1] if last is not task and last.has_work and not last.is_open]
         text = f"{text}\n{task_lines(map(hidden.work, others), memory.caller.host, is_beside_handoff=True)}"

@@ -76,7 +76,7 @@ def resumes(prompt: str) -> str | None:
     asking = [each for each in sentences if _RESUMES.occurs_in(unquoted(each)) and not pauses(each)]
     if not asking:
         return None
-    rest = re.sub(f"{WHEN}|'s\\b", " ", " ".join(asking if is_report else sentences))
+    rest = re.sub(f"{WHEN}|(?<=day)'s", " ", " ".join(asking if is_report else sentences))
     return " ".join(re.sub(_FILLER, " ", rest, flags=re.ASCII).split())
 
 

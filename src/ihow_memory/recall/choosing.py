@@ -99,8 +99,7 @@ class Chooser:
         for hit, newer in self._checked([hit for hit in best if self._is_new(hit)][:most]):
             if newer and self._is_new(newer) and self._may_show(newer, prompt):
                 shown.setdefault(newer.note.text_hash, self._checked([newer])[0][0])
-            if not (newer and newer.note.text_hash in distinct):  # else the newer answers the prompt alone
-                shown[hit.note.text_hash] = hit
+            shown[hit.note.text_hash] = hit
         return list(shown.values())[: max(most, 2)]
 
     def _checked(self, hits: list[Found]) -> list[tuple[Found, Found | None]]:

@@ -13,7 +13,7 @@ from ..policy.wording import tells_of_removal
 
 _COMMITS = 1000  # of those that delete or rename, which keeps the reading short in a long history
 _READ_SECONDS, _TURN_SECONDS, _NAMED = 30, 0.8, 3
-_CHANGE = re.compile(r"\0\0(\w+) (\d+)\0|D\0([^\0]+)|R\d+\0([^\0]+)\0([^\0]+)")
+_CHANGE = re.compile(r"\0\0(\w+) (\d+)\0| D\0([^\0]+)| R\d+\0([^\0]+)\0([^\0]+)")
 _SENTENCE = re.compile(r"[.;!] |[\n。；]")
 
 
@@ -50,7 +50,7 @@ class Removals:
 
     def _read(self, head: str) -> None:
         read = git.Reader(self._root, _READ_SECONDS)
-        log = ["log", "-z", "--first-parent", "-m", "--diff-filter=DR", "--name-status", f"-{_COMMITS}"]
+        log = ["log", "-z", "--first-parent", "-m", "--diff-filter=DR", "--raw", f"-{_COMMITS}"]
         log += ["--format=%x00%x00%h %ct", head]
         # A partial clone lacks the contents by which git tells that a changed file was renamed.
         changes = read(*log, "-M", "--") or read(*log, "-M100%", "--") or b""
@@ -66,13 +66,16 @@ class Removals:
             for name in set(_names(old)) - present - lost.keys():
                 lost[name] = _of_folder(name, removal) if name.endswith("/") else removal
         if head == self._head:
-            self._by_name, self._odd_names = lost, [name for name in lost if not PATH.fullmatch(name)]
+            self._by_name, self._odd_names = (
+                lost,
+                [name for name in lost if "." in name and not PATH.fullmatch(name)],
+            )
 
     def warning(self, text: str, written_at: str) -> str:
         """What has become of the paths that a text cites; empty if nothing has."""
         names = paths_in(text.replace(f"{self._root}/", ""))
         names += [f"{name}/" for name in names if "/" in name]
-        names += [name for name in self._odd_names if name in text and re.search(r"[./].", name)]
+        names += [name for name in self._odd_names if name in text]
         told = []
         for removal in dict.fromkeys(filter(None, map(self._by_name.get, names))):
             # A note that was written afterwards may be the very news of it, or a rule against its return.

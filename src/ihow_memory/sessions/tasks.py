@@ -90,10 +90,12 @@ def named(words: str, tasks: list[Work]) -> Work | None:
 
 
 def planned_in(turn: Turn, tasks: list[Work]) -> Work | None:
-    """The open task whose to-dos a turn has taken up, although its prompt did not name the task."""
-    plan = gist("\n".join(todo.content for todo in turn.todos or ()))
-    lists = ((task, gist("\n".join(task.completed + task.pending))) for task in tasks if task.is_open)
-    return next((task for task, own in lists if evidence(own, plan) >= max(8, 0.8 * evidence(own))), None)
+    """The open task of which a turn has ticked off a to-do, although its prompt did not name the task."""
+    plan = {todo.content: todo.status for todo in turn.todos or ()}
+    for task in (task for task in tasks if task.is_open and len(task.completed + task.pending) > 1):
+        if plan.keys() >= {*task.completed, *task.pending} and "completed" in map(plan.get, task.pending):
+            return task
+    return None
 
 
 def _gist_of(task: Work) -> frozenset[str]:
