@@ -42,6 +42,11 @@ def _session(watch: Stopwatch, session: Session, notes: Iterator[str], question:
 
     call("host.session_start")
     call("host.prompt", ", with the handoff and the brief", text=question, turn=1)
+    expect(not call("host.tool_result", ", nothing to recall", turn=1, path="other.py")["text"], "quiet", "")
+    call("host.tool_result", ", a failed command", turn=1, output=f"KeyError: {question}")
+    session.write(f"{_EDITED} must not import this: {next(notes)}")
+    cited = call("host.tool_result", ", a cited file", turn=1, path=_EDITED)
+    expect(_EDITED in cited["text"], "a note is recalled for its file", cited)
     path = session.write(text := next(notes))["path"]
     expect(call("memory.read", ref=path)["content"], "a note is read", "")
     for case, needle in ((", by path", path), (", by words", text)):

@@ -10,11 +10,20 @@ from release.client import ToolError
 from .client import Session
 from .product import Bench, Home, emptied, repository
 from .report import Table
-from .sets import Corpus, Doc, Query
+from .sets import Corpus, Doc, Query, Sets
 
 SAME, CROSS = "coding-notes, same language", "coding-notes, cross"
-_TARGETS = {"locomo-session": "93", "locomo-facts": "74 / 67", "cmrc-zh": "96 / 88", SAME: "85 / 45"}
-_SETS = ("locomo-session", "locomo-turn", "locomo-facts", "cmrc-zh", "coding-notes")
+_TARGETS = {"locomo-session": "93", "locomo-facts": "74 / 67", "cmrc-zh": "96 / 88", SAME: "85 / 55"}
+_SETS = (
+    "locomo-session",
+    "locomo-turn",
+    "locomo-facts",
+    "cmrc-zh",
+    "coding-notes",
+    "tuned-notes",
+    "fresh-notes",
+)
+_JOINED = 8  # short notes in a long one
 _OTHER_NOTES = 1000
 
 
@@ -60,22 +69,28 @@ def measure(
 
         method = (
             "Percent of queries with a relevant note in the top 5 of `memory.search`, and among the three"
-            " that recall injects; percent of off-topic prompts that got anything, over all of a set's"
-            " corpora and in its worst (at most 5 is the target). Notes are saved with"
+            " that recall injects; percent of short off-topic prompts, and of other projects' bug reports,"
+            " that got anything (at most 5 is the target, and 10 from long notes). Notes are saved with"
             " `memory.write_candidate`, without keywords, and those refused or flagged count as misses."
             " Targets are search / recall."
         )
         table = Table(title, method)
         for name in _SETS:
             corpora = [(corpus, save(corpus.docs)) for corpus in bench.sets.corpora(name)]
-            _score(table, name, corpora, bench.sets.queries("offtopic"))
+            _score(table, name, corpora, bench.sets)
+        for name in ("tuned-notes", "fresh-notes"):
+            short = bench.sets.docs(name)
+            long = [
+                Doc(id="", text="\n".join(short[at : at + _JOINED])) for at in range(0, len(short), _JOINED)
+            ]
+            _put_noise(table, f"{name}, joined into long notes", [save(long)], bench.sets)
         table.put_targets(targets)
         yield table
         yield _with_brief(bench, f"{title}, with the brief counted", save)
 
 
 def _row(name: str, query: Query) -> str:
-    return name if name != "coding-notes" else CROSS if query.category == "cross" else SAME
+    return f"{name}, {'cross' if query.category == 'cross' else 'same language'}" if "notes" in name else name
 
 
 def put_percent(table: Table, row: str, column: str, outcomes: list[bool]) -> None:
@@ -83,21 +98,27 @@ def put_percent(table: Table, row: str, column: str, outcomes: list[bool]) -> No
     table.put(row, column, f"{percent:.1f}", percent=percent)
 
 
-def _score(table: Table, name: str, corpora: list[tuple[Corpus, Saved]], offtopic: list[str]) -> None:
+def _score(table: Table, name: str, corpora: list[tuple[Corpus, Saved]], sets: Sets) -> None:
     found, recalled = defaultdict[str, list[bool]](list), defaultdict[str, list[bool]](list)
     for corpus, saved in corpora:
         for query in corpus.queries:
             found[_row(name, query)].append(saved.is_answered(query, saved.session.search(query.text)))
             recalled[_row(name, query)].append(saved.is_answered(query, saved.recalled(query.text)))
-    noise = [[bool(saved.recalled(prompt)) for prompt in offtopic] for _, saved in corpora]
     held_back = sum(saved.held_back for _, saved in corpora)
     for row in found:
         table.put(row, "Queries", str(len(found[row])), count=len(found[row]))
         put_percent(table, row, "Search", found[row])
         put_percent(table, row, "Recall", recalled[row])
-        put_percent(table, row, "Off-topic", [got for corpus in noise for got in corpus])
-        put_percent(table, row, "Worst corpus", max(noise, key=sum))
-        table.put(row, "Notes held back", str(held_back), count=held_back)
+        if not row.endswith("cross"):
+            _put_noise(table, row, [saved for _, saved in corpora], sets)
+            table.put(row, "Notes held back", str(held_back), count=held_back)
+
+
+def _put_noise(table: Table, row: str, stores: list[Saved], sets: Sets) -> None:
+    for column, name in (("Off-topic", "offtopic"), ("Bug reports", "coding-sessions")):
+        put_percent(
+            table, row, column, [bool(s.recalled(text)) for s in stores for text in sets.queries(name)]
+        )
 
 
 def _with_brief(bench: Bench, title: str, save: Callable[[list[Doc]], Saved]) -> Table:
@@ -117,5 +138,4 @@ def _with_brief(bench: Bench, title: str, save: Callable[[list[Doc]], Saved]) ->
                 outcomes[_row("coding-notes", query)].append(saved.is_answered(query, shown))
         for row in outcomes:
             put_percent(table, row, column, outcomes[row])
-    table.put_targets({SAME: "95 alone", CROSS: "95 alone"})
     return table

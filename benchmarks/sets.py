@@ -8,6 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+_OWN = Path(__file__).with_name("sets")
+
 
 class Doc(BaseModel):
     id: str
@@ -48,7 +50,7 @@ class Labelled(BaseModel):
 class Sets:
     def __init__(self, folder: Path | None) -> None:
         self.folder, self._files = folder, dict[str, list[Labelled]]()
-        for file in sorted(folder.glob("*.json")) if folder else ():
+        for file in sorted([*_OWN.glob("*.json"), *(folder.glob("*.json") if folder else ())]):
             labelled = Labelled.model_validate_json(file.read_bytes())
             self._files.setdefault(re.sub("-(dev|test)$", "", labelled.name), []).append(labelled)
 

@@ -68,7 +68,7 @@ def test_a_small_run_scores_hits_and_misses_and_times_every_call(installed, tmp_
     options = ["--only", "quality,speed,hooks", "--sizes", "6", "--events", "0", "--files", "1"]
     report, tables = run(installed, tmp_path, *options)
 
-    searched = {name: row["Search"]["percent"] for name, row in tables["Quality"].items()}
+    searched = {name: row["Search"]["percent"] for name, row in tables["Quality"].items() if "Search" in row}
     assert searched["locomo-session"] == searched["cmrc-zh"] == 100
     assert searched["coding-notes, same language"] == 50
     assert searched["locomo-facts"] == 75
@@ -80,3 +80,28 @@ def test_a_small_run_scores_hits_and_misses_and_times_every_call(installed, tmp_
     timed = {row.split("`")[1] for row in tables["Other tools and hooks"] if "`" in row}
     offered = {call["name"] for call in contract["tools"] + contract["hostCalls"]}
     assert offered - timed == {"memory.search", "memory.write_candidate"}  # those are under Speed
+
+
+def test_a_replay_on_the_real_dsh_marks_what_was_given(installed, dsh_bin, tmp_path, monkeypatch):
+    def turn(prompt, *steps, **labels):
+        return {"prompt": prompt, "steps": steps, "answer": "Done.", **labels}
+
+    notes = {"lint": "Lint with the walrus config in tools/lint.cfg.", "lock": "app.py holds the egret lock."}
+    saving = [
+        turn("Note it", {"save": {"text": t}}, teaches={n: ["note", t[-14:]]}) for n, t in notes.items()
+    ]
+    finding = turn("Why is it slow?", teaches={"unsaid": ["finding", "Done"]})
+    removal = {"message": "Drop it", "delete": ["tools/lint.cfg"], "outdates": ["lint"]}
+    later = [
+        turn("Which walrus config do we lint with?"),
+        turn("Tidy up", {"edit": "app.py"}, needs=["lock", "unsaid"]),
+    ]
+    sessions = [{"day": 0, "turns": [*saving, finding]}, {"day": 8, "commits": [removal], "turns": later}]
+    scenario = {"source": "A test", "files": {"app.py": "", "tools/lint.cfg": ""}, "sessions": sessions}
+    (folder := tmp_path / "weeks").mkdir()
+    (folder / "tiny.json").write_text(json.dumps(scenario))
+    monkeypatch.setenv("DSH_BIN", str(dsh_bin))
+    _, tables = run(installed, tmp_path, "--only", "replay", "--scenarios", folder)
+
+    row = {column: cell["text"] for column, cell in tables["Replay"]["tiny"].items()}
+    assert (row["Delivered"], row["Useful"], row["Stale"]) == ("50% (1 of 2)", "50% (1 of 2)", "0 of 1")

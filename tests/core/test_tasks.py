@@ -191,3 +191,27 @@ def test_a_correction_or_a_side_job_does_not_close_a_task_with_no_to_dos(memory)
 def test_a_prompt_that_quotes_its_to_dos_gets_the_task(memory):
     work(another(memory))
     assert objective(memory.prompt("Let's finish the test for timeouts")) == OBJECTIVE
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Morning! I have an hour, so let's get the MyST stuff wrapped up",
+        "handbook 那个活可以继续了",
+        "They keep asking about DOC-218, could we push that along?",
+    ],
+)
+def test_loose_words_or_a_ticket_name_an_open_task(memory, prompt):
+    work(another(memory), prompt=f"DOC-218: {DOCS}", todos=todos("Convert intro"))
+    work(another(memory))
+    assert objective(memory.prompt(prompt)) == f"DOC-218: {DOCS}"
+
+
+def test_a_continue_at_the_end_of_a_prompt_gets_the_newest_task(memory, two_tasks):
+    assert objective(memory.prompt("sorry, laptop died. pick up where we left off")) == OBJECTIVE
+
+
+def test_a_turn_that_ticks_off_a_tasks_to_do_joins_that_task(memory):
+    work(another(memory), prompt=DOCS, todos=todos("Convert intro", "Convert usage"))
+    work(memory, prompt="You know what to do", todos=todos("Convert usage", done=["Convert intro"]))
+    assert objective(text := opening(memory)) == DOCS and "Other tasks" not in text

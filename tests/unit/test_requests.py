@@ -2,9 +2,9 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from ihow_memory.policy.errors import errors_in
+from ihow_memory.policy.errors import complaints_in, errors_in
 from ihow_memory.policy.past import asks_about_past
-from ihow_memory.policy.requests import decisions_in, leaves_work, pauses, resumes
+from ihow_memory.policy.requests import decisions_in, hints_at_resuming, leaves_work, pauses, resumes
 
 NOW = datetime(2026, 3, 9, 15, tzinfo=timezone(timedelta(hours=8)))  # a Monday
 
@@ -17,7 +17,7 @@ def each(texts: str) -> pytest.MarkDecorator:
     "continue|ok let's pick up where we left off|keep going pls|what's left?|where were we"
     "|yes, go on|carry on"
     "|Can you resume yesterday's work?|back to work|finish the rest|接着昨天的做吧"
-    "|继续刚才的任务|上次做到哪了？"
+    "|继续刚才的任务|上次做到哪了？|上周五那个接着做吧|我们就从昨天停下的地方继续吧|Shall we finish the job?"
 )
 def test_a_bare_continue_names_nothing(text: str) -> None:
     assert resumes(text) == ""
@@ -85,6 +85,7 @@ def test_other_sentences_decide_nothing(text: str) -> None:
     "what did we decide about rst2myst?|have we seen this?"
     "|how did we fix the flaky test|Remind me why we forked it"
     "|Have you seen this before?|didn't we already fix this?|上次|我们之前是怎么解决的|这个报错见过吗"
+    "|i know we had a reason, what was it|havent we seen this?|当时咋解决的|我们之前是不是试过"
 )
 def test_asks_about_the_past(text: str) -> None:
     past = asks_about_past(text, NOW)
@@ -94,6 +95,7 @@ def test_asks_about_the_past(text: str) -> None:
 @each(
     "this worked before 8.1|show orders from last week|Tried rst2myst last month|What did I do wrong here?"
     '|Translate "what did we decide?"|显示上次登录时间|导出上周的订单|之前是好的，现在怎么不行了'
+    "|Could you show the last time each list was updated?"
 )
 def test_a_mention_of_the_past_does_not_ask(text: str) -> None:
     assert asks_about_past(text, NOW) is None
@@ -154,3 +156,24 @@ def test_code_and_prose_are_not_errors(text: str) -> None:
 def test_the_most_telling_errors_come_first() -> None:
     text = "error: build failed\nKeyError: 'a'\nOSError: full\nfatal: bad ref"
     assert errors_in(text) == ["KeyError: 'a'", "OSError: full", "fatal: bad ref"]
+
+
+@each(
+    "lets get the co2 stuff wrapped up|do whatever is outstanding on it"
+    "|把之前剩的那点收个尾|看板那个活可以继续了"
+)
+def test_loose_words_for_going_on(text: str) -> None:
+    assert hints_at_resuming(text)
+
+
+@each(
+    "the loop should continue on error|the stores fall back to old orders"
+    "|let's do the rest tomorrow|出错后继续"
+)
+def test_the_same_words_in_other_senses(text: str) -> None:
+    assert not hints_at_resuming(text)
+
+
+def test_complaints_leave_out_prose_and_what_ends_any_failure() -> None:
+    text = "I saw it fail: odd\ndial tcp: connection refused\n1 failed\nERROR: Job failed: exit code 1"
+    assert complaints_in(text) == ["dial tcp: connection refused"]

@@ -86,10 +86,13 @@ class Index(FreshCache):
         """The pins in force, oldest first."""
         return self._notes(f"pin != '' AND +lane = {Lane.RECALL} ORDER BY at", patience=patience)
 
-    def for_brief(self, limit: int) -> list[Note]:
-        """The newest injectable notes of each standing, imported ones aside. It never waits for a scan."""
-        where = f"lane = {Lane.RECALL} AND standing = ? AND actor != 'import' ORDER BY at DESC LIMIT ?"
-        return [note for each in get_args(Standing) for note in self._notes(where, each, limit, patience=0)]
+    def for_brief(self, limit: int, keys: list[str]) -> list[Note]:
+        """The newest injectable notes of each standing, and those whose keys begin so. None is imported."""
+        newest = f"SELECT id FROM notes WHERE lane = {Lane.RECALL} AND standing = ? AND actor != 'import'"
+        parts = [f"SELECT * FROM ({newest} ORDER BY at DESC LIMIT {limit})"] * len(get_args(Standing))
+        parts += ["SELECT n.id FROM json_each(?) CROSS JOIN notes n ON n.key BETWEEN value AND value || '~'"]
+        where = f"id IN ({' UNION '.join(parts)}) AND +lane = {Lane.RECALL} AND actor != 'import'"
+        return self._notes(where, *get_args(Standing), to_json(keys), patience=0)
 
     def heard(self, keys: list[str]) -> set[str]:
         """Those of these notes that a model saved as its version of what the user had just typed."""

@@ -67,7 +67,8 @@ class Chooser:
         ranker = semantic.rankers(self.indexes, self.settings, wait=False)  # recall has done the waiting
         hits = self._find(lambda db: ranker(db).search(prompt, _LANES, _WINDOW))
         near = [hit for hit in hits if hit.note.actor != "import" and self._is_new(hit)]
-        notes = [note for index in self.indexes for note in index.for_brief(_BRIEF_NOTES)]
+        used = [tag[1:] for tag, _ in uses.most_common(_BRIEF_LINES)]
+        notes = [note for index in self.indexes for note in index.for_brief(_BRIEF_NOTES, used)]
         heard = {key for index in self.indexes for key in index.heard([note.key for note in notes])}
         closeness = {hit.note.key: hit.score for hit in near}
         notes.sort(key=lambda note: (closeness.get(note.key, 0), uses[note.tag], note.at), reverse=True)
@@ -93,8 +94,9 @@ class Chooser:
         for hit in relevant:
             if len(distinct) <= most and self._may_show(hit, prompt):
                 distinct.setdefault(hit.note.text_hash, hit)
-        best = sorted(distinct.values(), key=lambda hit: not hit.note.is_vouched)
-        best = newer_first(best, lambda note: _decayed(note, self.settings.verify_half_life_days))
+        half_life = self.settings.verify_half_life_days
+        best = newer_first(list(distinct.values()), lambda note: _decayed(note, half_life))
+        best.sort(key=lambda hit: not hit.note.is_vouched)
         shown: dict[str, Found] = {}
         for hit, newer in self._checked([hit for hit in best if self._is_new(hit)][:most]):
             if newer and self._is_new(newer) and self._may_show(newer, prompt):
