@@ -51,6 +51,6 @@ def _changes(newer: Found, older: Found) -> bool:
     mine, theirs = _subject(newer.passage), _subject(older.passage)
     shared, least = evidence(mine & theirs), min(evidence(mine), evidence(theirs))
     if new & old and new - old:  # it names the old value too: "8.2.1 is out, and we are on 8.2.2 now"
-        return shared >= 5 or any(number.count(".") == 2 for number in new & old)
+        return shared >= 3.5 or any(number.count(".") == 2 or ":" in number for number in new & old)
     is_same_news = new <= old and (new or is_correction(older.passage))  # the user's words and the model's
     return shared >= min(0.9 * least, max(4, 0.25 * least)) > 0 and not is_same_news

@@ -60,7 +60,7 @@ class Hybrid:
         found: list[Hit] = []
         for request, doubt in requests_in(prompt.strip()):
             # A larger store holds a nearer note by luck.
-            bar = _BAR + _BAR_PER_DECADE * (math.log10(20 + self.size) + doubt)
+            bar = _BAR + _BAR_PER_DECADE * math.log10(20 + self.size) + doubt
             worded = [*sure, *self._words.search(request, lanes, _CANDIDATES)]
             ranked = self._ranked(self._closeness(request), bar - 1, worded, lanes, limit)
             passed = {

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-WINDOW_CHARS = 280  # as much of a note as recall shows
+WINDOW_CHARS = 280
 _REACH = WINDOW_CHARS - 2
 # One vector for a list of unrelated rules is near none of them, so a window ends with its item or paragraph.
 _ITEM_END = r"(?:(?<=[.!?。！？])\n|\n(?=[ \t]*(?:[-*#|\n]|\d+\.)))"
