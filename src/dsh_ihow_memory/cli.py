@@ -15,7 +15,8 @@ from typing import Annotated, Any
 
 import typer
 
-from dsh_ihow_memory import connect, contract, installer, launcher
+from dsh_ihow_memory import connect, installer, launcher
+from dsh_ihow_memory.contract import COMMANDS, CORE_VERSION
 from dsh_ihow_memory.launcher import NAME
 from dsh_ihow_memory.profiles import NPM_DSH, Profile, find_dsh
 
@@ -35,6 +36,11 @@ DshPath = Annotated[
     str | None, typer.Option("--dsh", metavar="PATH", help="The dsh to use, if not the one on PATH.")
 ]
 Profiles = Annotated[list[str], _profile_option("headless, sdk, sdk-minimal, web or your own. Repeatable.")]
+Version = Annotated[bool, typer.Option("--version", help="Show the plugin's and the Core's version.")]
+ThroughHost = Annotated[bool, typer.Option("--host", help="Go through the real DSH, with a scripted model.")]
+_RECEIPT_OPTION = typer.Option(
+    "--receipt", envvar="DEMO_RECEIPT_PATH", dir_okay=False, help="Keep the result as JSON."
+)
 
 
 def _plain(text: str) -> str:
@@ -62,19 +68,12 @@ def _report(outcomes: Iterable[installer.Outcome], as_json: bool, closing: Calla
 
 
 def _versions() -> dict[str, str]:
-    return {
-        "plugin": metadata.version(NAME),
-        "core": contract.core_version(),
-        "python": platform.python_version(),
-    }
+    return {"plugin": metadata.version(NAME), "core": CORE_VERSION, "python": platform.python_version()}
 
 
 @app.callback(invoke_without_command=True)
 def root(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the plugin's and the Core's version.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    version: Version = False, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False
 ) -> None:
     """Local-first shared memory for DeepSeek Harness."""
     if version:
@@ -117,9 +116,7 @@ def update(
     as_json: AsJson = False,
 ) -> None:
     """Point profiles at this installation."""
-    chosen = [Profile.named(name) for name in profiles or []] or [
-        p for p in Profile.all() if p.lists_plugin()
-    ]
+    chosen = [Profile.named(name) for name in profiles] if profiles else Profile.with_plugin()
     if not chosen:
         raise launcher.SetupError("no profile has the plugin", f"{NAME} install --profile headless")
     _report(map(installer.update, chosen), as_json, lambda: "Restart DSH to use it.")
@@ -134,16 +131,9 @@ def uninstall(profiles: Profiles, as_json: AsJson = False) -> None:
 
 @app.command("demo")
 def run_demo(
-    host: Annotated[
-        bool, typer.Option("--host", help="Go through the real DSH, with a scripted model.")
-    ] = False,
+    host: ThroughHost = False,
     dsh: DshPath = None,
-    receipt_path: Annotated[
-        Path | None,
-        typer.Option(
-            "--receipt", envvar="DEMO_RECEIPT_PATH", dir_okay=False, help="Keep the result as JSON."
-        ),
-    ] = None,
+    receipt_path: Annotated[Path | None, _RECEIPT_OPTION] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write, find, forget and restore a note in a temporary space."""
@@ -152,9 +142,8 @@ def run_demo(
     dsh_bin = find_dsh(dsh) if host or dsh else None
     marker, steps = demo.new_marker(), []
     if not as_json:
-        typer.echo(
-            f"Marker {marker}, in a temporary space, {'through ' + dsh_bin if dsh_bin else 'over MCP'}:"
-        )
+        route = f"through {dsh_bin}" if dsh_bin else "over MCP"
+        typer.echo(f"Marker {marker}, in a temporary space, {route}:")
     for step in demo.steps(marker, dsh_bin):
         steps.append(step)
         if not as_json:
@@ -216,9 +205,8 @@ def _completing_arguments_of() -> str | None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected configuration is UTF-8 on Windows too
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    commands = contract.commands()
-    if _completing_arguments_of() in commands:
+    if _completing_arguments_of() in COMMANDS:
         launcher.launch([])
-    for name, summary in commands.items():
+    for name, summary in COMMANDS.items():
         app.command(name, help=summary, rich_help_panel="Memory")(lambda: launcher.launch(sys.argv[2:]))
     app(prog_name=NAME)

@@ -50,9 +50,8 @@ def call_tools(scratch: Path, calls: list[Call]) -> list[Any]:
         except Exception:  # the server's stderr explains the failure better than the client's exception
             errors.seek(0)
             raise SetupError(f"the MCP server did not answer: {_last_line(errors.read())}") from None
-    return [
-        parse_result(call[0], result.content[0].text) for call, result in zip(calls, results, strict=True)
-    ]
+    texts = [result.content[0].text for result in results]
+    return [parse_result(tool, text) for (tool, _), text in zip(calls, texts, strict=True)]
 
 
 def parse_result(tool: str, text: str) -> Any:

@@ -2,31 +2,20 @@
 
 import json
 import os
-from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from dsh_ihow_memory import client, contract, launcher
 from dsh_ihow_memory.launcher import SetupError
 from dsh_ihow_memory.profiles import Profile
 from dsh_ihow_memory.shim import ROW_ID
 
-
-class Client(StrEnum):
-    CLAUDE_CODE = "claude-code"
-    CODEX = "codex"
-    CURSOR = "cursor"
-
-
+Client = Literal["claude-code", "codex", "cursor"]
 # Each client's per-project file. The configuration names one project's store, so a global file won't do.
-FILES = {
-    Client.CLAUDE_CODE: ".mcp.json",
-    Client.CODEX: ".codex/config.toml",
-    Client.CURSOR: ".cursor/mcp.json",
-}
+FILES = {"claude-code": ".mcp.json", "codex": ".codex/config.toml", "cursor": ".cursor/mcp.json"}
 
 
 def _row_environment(profile: Profile | None) -> dict[str, str]:
-    profiles = [profile] if profile else [each for each in Profile.all() if each.lists_plugin()]
+    profiles = [profile] if profile else Profile.with_plugin()
     first, *others = [each.core_environment() for each in profiles] or [{}]
     if any(other != first for other in others):
         names = ", ".join(each.name for each in profiles)
@@ -45,13 +34,13 @@ def configuration(target: Client, profile: Profile | None) -> dict[str, Any]:
     if workspace["mode"] == "existing-memory-root":
         # The home still holds the notes saved for every project.
         home = json.loads(env.get("IHOW_MEMORY_ROW", "{}")).get("home")
-        home = home or os.environ.get(contract.settings()["home"].variables[0])
+        home = home or os.environ.get(contract.SETTINGS["home"].variables[0])
         home, shared_root = home and os.path.abspath(os.path.expanduser(home)), workspace["memoryRoot"]
     store = contract.flags(home=home, memoryRoot=shared_root, space=workspace["space"])
     store += contract.flags(stateRoot=workspace["stateRoot"], workspace=workspace["project"])
     program, *args = launcher.command("serve", *store)
     server = {"command": program, "args": args}
-    if target is Client.CODEX:  # a JSON string or list of strings is valid TOML
+    if target == "codex":  # a JSON string or list of strings is valid TOML
         lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in server.items()]
         text = "\n".join([f"[mcp_servers.{ROW_ID}]", *lines])
     else:

@@ -55,12 +55,10 @@ def _through_dsh(scratch: Path, dsh_bin: str, calls: list[Call]) -> list[Any]:
         dsh = Dsh(scratch, model.url, dsh_bin)
         installer.install(Profile(dsh.dsh_home, "headless"), dsh_bin)
         run = dsh.headless("Run the scripted steps.")
-    results = model.turns[-1].tool_results if model.turns else []
-    if run.returncode or len(results) != len(calls):
+    texts = [result["text"] for result in model.turns[-1].tool_results] if model.turns else []
+    if run.returncode or len(texts) != len(calls):
         raise SetupError(f"DSH did not finish its turn: {' '.join(run.stderr.split())[-500:]}")
-    return [
-        client.parse_result(name, result["text"]) for (name, _), result in zip(calls, results, strict=True)
-    ]
+    return [client.parse_result(name, text) for (name, _), text in zip(calls, texts, strict=True)]
 
 
 def steps(marker: str, dsh_bin: str | None = None) -> Iterator[Step]:

@@ -108,7 +108,7 @@ def _interpreter_fault(profile: Profile) -> str | None:
 
 def _profile(profile: Profile) -> Iterator[Check]:
     def check(subject: str, fault: str | None, fine: str) -> Check:
-        remedy = f"{NAME} install --profile {profile.name}" if fault else None
+        remedy = profile.install_command if fault else None
         return Check(f"{profile.name}: {subject}", not fault, fault or fine, remedy)
 
     profile.refuse_npm_plugin()

@@ -71,9 +71,8 @@ def _manifest_bytes(profile: Profile, manifest: dict[str, Any]) -> bytes:
 
 def _is_foreign(folder: Path) -> bool:
     """Whether something other than our shim is in its place: a link, or another package of the same name."""
-    return folder.is_symlink() or (
-        (folder / "package.json").exists() and not (folder / "runtime.json").exists()
-    )
+    is_another_package = (folder / "package.json").exists() and not (folder / "runtime.json").exists()
+    return folder.is_symlink() or is_another_package
 
 
 def install(profile: Profile, dsh: str | None = None) -> Outcome:
@@ -83,9 +82,8 @@ def install(profile: Profile, dsh: str | None = None) -> Outcome:
         run_dsh(find_dsh(dsh), profile.home, "--profile", profile.name, "--dump-config")
     profile.refuse_npm_plugin()
     manifest, patches, listed = profile.manifest(), profile.patches(), profile.lists_plugin()
-    outcome = Outcome(
-        profile.name, str(profile.folder), "unchanged", migration.take_over(patches, not listed)
-    )
+    messages = migration.take_over(patches, first_install=not listed)
+    outcome = Outcome(profile.name, str(profile.folder), "unchanged", messages)
 
     # The manifest comes last: until it lists the plugin, DSH ignores the new folder.
     changes = {profile.shim_folder / name: data for name, data in shim.contents().items()}
@@ -118,9 +116,7 @@ def install(profile: Profile, dsh: str | None = None) -> Outcome:
 def update(profile: Profile) -> Outcome:
     """Point a profile that already has the plugin at this Python environment."""
     if not profile.lists_plugin():
-        raise SetupError(
-            f"profile {profile.name} does not have the plugin", f"{NAME} install --profile {profile.name}"
-        )
+        raise SetupError(f"profile {profile.name} does not have the plugin", profile.install_command)
     return install(profile)
 
 

@@ -170,30 +170,25 @@ def _core_argv(args: list[str]) -> list[str]:
     return [sys.executable, "-I", "-S", *utf8, "-c", boot, *args]
 
 
-if sys.platform == "win32":
-
-    def _become(argv: list[str], env: dict[str, str]) -> None:
-        """Windows has no exec: run the Core as a child, in a job object so that it dies with us."""
-        import ctypes
-        import signal
-        import subprocess
-
-        kernel = ctypes.WinDLL("kernel32")
-        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
-        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
-        limits = (ctypes.c_uint32 * (36 if sys.maxsize > 2**32 else 28))()  # EXTENDED_LIMIT_INFORMATION
-        limits[4] = 0x2000 | 0x1000  # KILL_ON_JOB_CLOSE; SILENT_BREAKAWAY_OK spares the console's browser
-        kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
-        core = subprocess.Popen(argv, env=env)
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the Core by itself
-        process = ctypes.c_void_p(kernel.OpenProcess(0x0101, False, core.pid))  # SET_QUOTA | TERMINATE
-        kernel.AssignProcessToJobObject(job, process)
-        sys.exit(core.wait())
-
-else:
-
-    def _become(argv: list[str], env: dict[str, str]) -> None:
+def _become(argv: list[str], env: dict[str, str]) -> None:
+    if sys.platform != "win32":
         os.execve(argv[0], argv, env)
+    # Windows has no exec: run the Core as a child, in a job object so that it dies with us.
+    import ctypes
+    import signal
+    import subprocess
+
+    kernel = ctypes.WinDLL("kernel32")
+    kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
+    job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+    limits = (ctypes.c_uint32 * (36 if sys.maxsize > 2**32 else 28))()  # EXTENDED_LIMIT_INFORMATION
+    limits[4] = 0x2000 | 0x1000  # KILL_ON_JOB_CLOSE; SILENT_BREAKAWAY_OK spares the console's browser
+    kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
+    core = subprocess.Popen(argv, env=env)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the Core by itself
+    process = ctypes.c_void_p(kernel.OpenProcess(0x0101, False, core.pid))  # SET_QUOTA | TERMINATE
+    kernel.AssignProcessToJobObject(job, process)
+    sys.exit(core.wait())
 
 
 def command(*args: str) -> list[str]:

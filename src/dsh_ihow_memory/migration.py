@@ -38,14 +38,14 @@ def rivals(inserted: list[Row]) -> list[Row]:
 def _settings(row: Row) -> dict[str, Any]:
     """The plugin's settings that select the same store as this row. `!!js` values carry over as they are."""
     if row.fields.get("name") != MCP_CLIENT:
-        return {name: row.config[name] for name in contract.settings() if name in row.config}
+        return {name: row.config[name] for name in contract.SETTINGS if name in row.config}
     env = row.config.get("env") or {}
     if not isinstance(env, dict) or not isinstance(row.config.get("args") or [], list):
         raise SetupError(
             f"row {row.fields['id']} computes its env or args, so its store is unknown",
             f"write them out in {row.sources[-1][0].path}, or disable the row",
         )
-    table = contract.settings().items()
+    table = contract.SETTINGS.items()
     settings = {name: env[v] for name, each in table for v in reversed(each.variables) if env.get(v)}
     args = [
         part
@@ -73,7 +73,7 @@ def _disable(row: Row, home: Patch) -> str:
     row_id, last = row.fields["id"], row.sources[-1][0]
     last.append({"id": row_id, "disabled": True}, _replaced_note(row_id))
     message = f"Disabled row {row_id} in {last.path}."
-    carried = {variable for each in contract.settings().values() for variable in each.variables}
+    carried = {variable for each in contract.SETTINGS.values() for variable in each.variables}
     if switches := [n for n in row.config.get("env") or {} if n.startswith("IHOW_") and n not in carried]:
         message += f" Set {', '.join(switches)} in DSH's own environment from now on."
     if last is home:
@@ -84,9 +84,8 @@ def _disable(row: Row, home: Patch) -> str:
 def _free_the_id(rows: list[Row], patches: list[Patch]) -> list[str]:
     clashing, new_id = [row for row in rows if row.fields["id"] == ROW_ID], f"{ROW_ID}-old"
     for patch in patches:
-        patch.rename(
-            [entry for row in clashing for owner, entry in row.sources if owner is patch], ROW_ID, new_id
-        )
+        entries = [entry for row in clashing for owner, entry in row.sources if owner is patch]
+        patch.rename(entries, ROW_ID, new_id)
     for row in clashing:
         row.fields["id"] = new_id
     return [f"Renamed row {ROW_ID} to {new_id}: the plugin needs that id."] if clashing else []
@@ -107,9 +106,8 @@ def take_over(patches: list[Patch], first_install: bool) -> list[str]:
     # An install in another profile may have disabled a row in the home's file. That row served this
     # profile too, so its settings carry over here as well.
     if first_install:
-        replaced += [
-            r for r in inserted if not r.enabled and _replaced_note(r.fields.get("id", "")) in home.text
-        ]
+        disabled = [row for row in inserted if not row.enabled]
+        replaced += [row for row in disabled if _replaced_note(row.fields.get("id", "")) in home.text]
 
     config = dict(ours.config)
     for row in replaced:

@@ -35,9 +35,8 @@ def find_dsh(given: str | None = None) -> str:
     if not found and given:
         raise SetupError(f"--dsh {given} is not an executable.")
     if not (found := found or shutil.which("dsh", path=sysconfig.get_path("scripts"))):
-        raise SetupError(
-            "there is no `dsh` on PATH or in this environment", "install DSH, or pass --dsh PATH"
-        )
+        remedy = "install DSH, or pass --dsh PATH"
+        raise SetupError("there is no `dsh` on PATH or in this environment", remedy)
     return os.path.abspath(found)
 
 
@@ -95,6 +94,10 @@ class Profile:
         home = dsh_home()
         return [cls(home, path.parent.name) for path in sorted(home.glob("profiles/*/package.json"))]
 
+    @classmethod
+    def with_plugin(cls) -> list[Self]:
+        return [profile for profile in cls.all() if profile.lists_plugin()]
+
     @property
     def folder(self) -> Path:
         return self.home / "profiles" / self.name
@@ -107,22 +110,23 @@ class Profile:
     def shim_folder(self) -> Path:
         return self.folder / "node_modules" / NAME
 
+    @property
+    def install_command(self) -> str:
+        return f"{NAME} install --profile {self.name}"
+
     def manifest(self) -> dict[str, Any]:
+        fault, remedy = f"{self.manifest_path} has no list dsh.profile.bundles", "correct that file"
         try:
             manifest: dict[str, Any] = json.loads(self.manifest_path.read_bytes())
             if isinstance(manifest["dsh"]["profile"]["bundles"], list):
                 return manifest
         except FileNotFoundError:
-            raise SetupError(
-                f"there is no profile {self.name} in {self.home}", "check the name and DSH_HOME"
-            ) from None
+            fault, remedy = f"there is no profile {self.name} in {self.home}", "check the name and DSH_HOME"
         except ValueError as error:
-            raise SetupError(
-                f"{self.manifest_path} is not valid JSON: {error}", "correct that file"
-            ) from None
+            fault = f"{self.manifest_path} is not valid JSON: {error}"
         except (KeyError, TypeError):
             pass
-        raise SetupError(f"{self.manifest_path} has no list dsh.profile.bundles", "correct that file")
+        raise SetupError(fault, remedy)
 
     def lists_plugin(self) -> bool:
         return NAME in self.manifest()["dsh"]["profile"]["bundles"]
@@ -145,10 +149,8 @@ class Profile:
 
     def refuse_npm_plugin(self) -> None:
         if NAME in (self.manifest().get("dependencies") or {}):  # pnpm would put its copy back over ours
-            raise SetupError(
-                f"profile {self.name} has the npm plugin of the same name",
-                f"dsh plugin --profile {self.name} remove {NAME} && {NAME} install --profile {self.name}",
-            )
+            remedy = f"dsh plugin --profile {self.name} remove {NAME} && {self.install_command}"
+            raise SetupError(f"profile {self.name} has the npm plugin of the same name", remedy)
 
     def patches(self) -> list[Patch]:
         """The profile's patch file and then the home's, which is the order that DSH applies them in."""

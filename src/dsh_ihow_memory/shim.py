@@ -30,8 +30,8 @@ def contents() -> dict[str, bytes]:
 
 def temporary_patch(config: dict[str, str]) -> Path:
     """A patch file that loads a shim from a private temporary folder."""
-    if unknown := sorted(config.keys() - contract.settings().keys()):
-        raise TypeError(f"unknown setting {unknown[0]!r}; the settings are {', '.join(contract.settings())}")
+    if unknown := sorted(config.keys() - contract.SETTINGS.keys()):
+        raise TypeError(f"unknown setting {unknown[0]!r}; the settings are {', '.join(contract.SETTINGS)}")
     folder = Path(tempfile.mkdtemp(prefix="dsh-ihow-memory-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     for name, data in contents().items():

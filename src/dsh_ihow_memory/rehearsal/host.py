@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from subprocess import CompletedProcess
 from typing import Any
 
 # Rows that can reach a host other than DEEPSEEK_BASE_URL. DSH skips the ids that a profile lacks.
@@ -51,9 +52,7 @@ class Dsh:
         overlay.write_text(json.dumps(self.rows), encoding="utf-8")  # JSON is YAML
         return [self.bin, "--profile", profile, "--patch", str(overlay), *args]
 
-    def run(
-        self, argv: list[str], cwd: Path | None = None, timeout: float = 90
-    ) -> subprocess.CompletedProcess[str]:
+    def run(self, argv: list[str], cwd: Path | None = None, timeout: float = 90) -> CompletedProcess[str]:
         """Run any command in the scratch environment, in its own process group."""
         return subprocess.run(
             argv,
@@ -66,8 +65,6 @@ class Dsh:
             start_new_session=True,
         )
 
-    def headless(
-        self, prompt: str, *args: str, cwd: Path | None = None, timeout: float = 90
-    ) -> subprocess.CompletedProcess[str]:
+    def headless(self, prompt: str, *args: str, cwd: Path | None = None) -> CompletedProcess[str]:
         """One turn in a new process; stdout is the final answer."""
-        return self.run(self.argv("headless", *args, prompt), cwd, timeout)
+        return self.run(self.argv("headless", *args, prompt), cwd)

@@ -112,13 +112,11 @@ def _chat_stream(reply: Reply) -> Iterator[str]:
 class MockModel:
     """Answers each request with the next item of `script`, and with "ok" once the script is used up.
 
-    A request to compact the conversation is answered with `summary`, and takes nothing from the script.
+    A request to compact the conversation is answered with a summary, and takes nothing from the script.
     """
 
-    def __init__(
-        self, script: Iterable[Reply | Callable[[Request], Reply]] = (), summary: str = "MOCK-SUMMARY"
-    ) -> None:
-        self.script, self.summary = list(script), summary
+    def __init__(self, script: Iterable[Reply | Callable[[Request], Reply]] = ()) -> None:
+        self.script = list(script)
         self.requests: list[Request] = []
         self._lock = threading.Lock()
         answer = self._answer
@@ -153,7 +151,7 @@ class MockModel:
         with self._lock:
             self.requests.append(request)
             if request.kind == "compaction":
-                return say(self.summary)
+                return say("MOCK-SUMMARY")
             item = self.script.pop(0) if self.script else say("ok")
         return item(request) if callable(item) else item
 
