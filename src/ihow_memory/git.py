@@ -148,11 +148,8 @@ class Reader:
         first, *lines = status.splitlines()
         if found := _BRANCH_LINE.fullmatch(first.decode(errors="replace")):
             counts = {way: int(n) for way, n in re.findall(r"(ahead|behind) (\d+)", found["rest"] or "")}
-            state.branch, state.ahead, state.behind = (
-                found["branch"],
-                counts.get("ahead"),
-                counts.get("behind"),
-            )
+            state.branch = found["branch"]
+            state.ahead, state.behind = counts.get("ahead"), counts.get("behind")
         filtered = self._filtered({_names(line)[-1] for line in lines if line[1:2] == b"M"})
         lines = [line[:1] + b" " + line[2:] if filtered.get(_names(line)[-1]) else line for line in lines]
         lines = [line for line in lines if line[:2].strip()]

@@ -84,12 +84,7 @@ def draft_json(digest: Digest, repeat: type[str] = str) -> dict[str, Any]:
             cited = evidence(line, line.repeats if kind == "duplicate" else None)
             flags.append({"kind": kind, "text": line.text, "evidence": cited})
     redacted = sum("[redacted]" in line.text for line in digest.lines)
-    safety = {
-        "secret_redaction": "passed",
-        "redacted_items": redacted,
-        "blocked_items": 0,
-        "export_safe": True,
-    }
+    safety = {"secret_redaction": "passed", "redacted_items": redacted, "blocked_items": 0}
     return {
         "schema_version": "alpha24.gardener.v1",
         "mode": "review-first",
@@ -99,7 +94,7 @@ def draft_json(digest: Digest, repeat: type[str] = str) -> dict[str, Any]:
         "current_state_summary": {"kind": "inference", "text": digest.summary, "evidence": []},
         **dict(zip(_HEADINGS, (items[True], items[False], flags), strict=True)),
         "sources": list(map(vars, digest.sources)),
-        "safety": safety | {"out_of_scope_sources_excluded": digest.excluded},
+        "safety": safety | {"export_safe": True, "out_of_scope_sources_excluded": digest.excluded},
         **{"draft_id": digest.id, "created_at": digest.at, "audit_event_id": digest.event_id},
         "draft_path": _draft_path(digest.id),
     }

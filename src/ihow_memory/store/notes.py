@@ -103,14 +103,11 @@ def promoted_text(text: str, standing: Standing, flag_reason: str = "") -> str:
     """A candidate's or a note's file, with its front matter set to this standing and all else unchanged."""
     tier = present(promoted_at=_NEVER_EXPIRES if standing == "flagged" else clock.instant())
     if standing != "reviewed":
-        tier |= present(
-            tier="auto-promoted",
-            reviewed=False,
-            auto_tier=standing,
-            promoted_by="agent-auto",
-            provenance_kind="anchor" if standing == "verified" else None,
-        )
-        tier |= {"flagged": True, "flag_reason": flag_reason} if standing == "flagged" else {}
+        tier |= present(tier="auto-promoted", reviewed=False, auto_tier=standing, promoted_by="agent-auto")
+    if standing == "verified":
+        tier["provenance_kind"] = "anchor"
+    elif standing == "flagged":
+        tier |= {"flagged": True, "flag_reason": flag_reason}
     fields = FrontMatter(text)
     rest = re.sub(r'(?m)^type: "memory_candidate"$', 'type: "memory"', fields.without(*_TIER_KEYS))
     rest = re.sub(r'(?m)^status: "candidate"$', 'status: "promoted"', rest)
