@@ -29,10 +29,8 @@ def in_space(memory: Memory, space: str) -> Memory:
 
 
 def _spaces(memory: Memory) -> Json:
-    return {
-        "project": memory.checkout.main.name,
-        "others": [each.space for each in memory.every_layout()[1:]],
-    }
+    others = [each.space for each in memory.every_layout()[1:]]
+    return {"project": memory.checkout.main.name, "others": others}
 
 
 def _page(

@@ -10,6 +10,8 @@ const [list, detail, search, spaces] = ["list", "detail", "query", "space"].map(
 /** @param {string} id @param {Child[]} children */
 const fill = (id, ...children) => part(id).replaceChildren(...nodes(children));
 const hideToast = () => fill("toast");
+/** @param {string} value @param {string} label */
+const option = (value, label) => Object.assign(el("option", label), { value });
 /** @param {Item} item */
 const keyOf = (item) => `${"path" in item ? item.path : ""} ${item.id}`;
 
@@ -96,11 +98,8 @@ function draw(page) {
   const rows = items.map((item) =>
     Object.assign(el("button", ...row(item)), { id: keyOf(item), onclick: () => read(item) }),
   );
-  fill(
-    "list",
-    ...rows,
-    !rows.length && el("p.empty", query ? `No note matches “${query}”.` : VIEWS[view][1]),
-  );
+  const empty = query ? `No note matches “${query}”.` : VIEWS[view][1];
+  fill("list", ...rows, !rows.length && el("p.empty", empty));
   const total = page.counts[view] ? ` of ${page.counts[view].toLocaleString()}` : "";
   const newer = button("Newer", () => go({ offset: offset - page.size }), "[");
   const older = button("Older", () => go({ offset: offset + page.size }), "]");
@@ -118,10 +117,8 @@ function draw(page) {
 function mark() {
   const stop = part(selected) ?? list.firstElementChild;
   for (const each of list.querySelectorAll("button")) {
-    Object.assign(each, {
-      ariaCurrent: String(each.id === selected),
-      tabIndex: each.id === stop?.id ? 0 : -1,
-    });
+    each.ariaCurrent = String(each.id === selected);
+    each.tabIndex = each.id === stop?.id ? 0 : -1;
   }
 }
 
@@ -245,16 +242,11 @@ function typed(event) {
 async function start() {
   if (location.hash) sessionStorage.setItem("token", location.hash.slice(1));
   history.replaceState(null, "", "/");
+  const unknown = { project: "This project", others: [] };
   /** @type {{ project: string, others: string[] }} */
-  const { project, others } = await call("spaces", {}, "").catch(() => ({
-    project: "This project",
-    others: [],
-  }));
-  const names = [
-    ["", project],
-    ...others.map((name) => [name, name === "_user" ? "Kept for every project" : name]),
-  ];
-  fill("space", ...names.map(([value, name]) => Object.assign(el("option", name), { value })));
+  const { project, others } = await call("spaces", {}, "").catch(() => unknown);
+  const options = others.map((name) => option(name, name === "_user" ? "Kept for every project" : name));
+  fill("space", option("", project), ...options);
   await go({ space: "" });
 }
 

@@ -62,11 +62,10 @@ const tag = (word) => el(`span.tag.${word}`, word);
 /** @param {Logged} event */
 const happened = (event) => event.type.replace(/^memory\./, "").replace(/[._]/g, " ");
 /** @param {Record<string, string | undefined>} pairs */
-const facts = (pairs) =>
-  el(
-    "dl",
-    ...Object.entries(pairs).flatMap(([name, value]) => (value ? [el("dt", name), el("dd", value)] : [])),
-  );
+function facts(pairs) {
+  const known = Object.entries(pairs).filter(([, value]) => value);
+  return el("dl", ...known.flatMap(([name, value]) => [el("dt", name), el("dd", value)]));
+}
 
 /** @param {Note} note */
 function tags(note) {
