@@ -15,7 +15,7 @@ from pydantic.alias_generators import to_camel
 from ..api.memory import Memory
 from ..errors import Refusal
 from ..policy.secrets import redact
-from ..text import clip
+from ..text import clip, present
 from .wire import Json
 
 _CONFIG = ConfigDict(alias_generator=to_camel, extra="forbid", coerce_numbers_to_str=True)
@@ -51,9 +51,7 @@ class Call:
         full = self._model.model_json_schema()
         schema = _lean(full, full.get("$defs", {}))
         required = [*full.get("required", ()), *self.required]
-        return {"type": "object", "properties": schema["properties"]} | (
-            {"required": required} if required else {}
-        )
+        return {"type": "object", "properties": schema["properties"], **present(required=required or None)}
 
     def __call__(self, memory: Memory, arguments: Json) -> Json:
         # Models send null for an argument that they mean to leave out, and sometimes JSON inside a string.
@@ -103,7 +101,6 @@ def explain(error: Exception) -> str:
     if isinstance(error, OSError):
         code = "disk_full" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "storage_error"
         where = f" at {error.filename}" if error.filename else ""
-        return redact(
-            f"{code}: {error.strerror or error}{where}. Mend that and try again; reading still works."
-        )
+        advice = "Mend that and try again; reading still works."
+        return redact(f"{code}: {error.strerror or error}{where}. {advice}")
     return f"internal_error: {type(error).__name__}. Nothing acknowledged is lost. Run the doctor command."

@@ -9,12 +9,8 @@ def review_lines(review: Review) -> list[str]:
     for text in review.texts:
         lines += [text.title, text.body, text.keywords and f"Keywords: {text.keywords}"]
         lines += (field and f"Metadata: {field}" for field in text.metadata.split("\n"))
-    lines += [
-        review.note.actor and f"Saved by: {review.note.actor}",
-        review.reason and f"Take care: it {review.reason}.",
-    ]
-    lines += (
-        f"Approving it retires {old.id}{' (pinned)' * bool(old.pin)}: {old.snippet}"
-        for old in review.replaces
-    )
+    lines.append(review.note.actor and f"Saved by: {review.note.actor}")
+    lines.append(review.reason and f"Take care: it {review.reason}.")
+    for old in review.replaces:
+        lines.append(f"Approving it retires {old.id}{' (pinned)' * bool(old.pin)}: {old.snippet}")
     return [revealed(line) for line in lines if line]

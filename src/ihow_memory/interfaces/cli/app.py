@@ -4,8 +4,7 @@ import importlib
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -53,10 +52,15 @@ def command(
     def register(function: Callable[..., T]) -> Callable[..., T]:
         def run(profile: str | None, as_json: bool = False, **options: Any) -> None:
             flags = {field: options.pop(field) for field in LOCATIONS}
-            with _reporting_failures(as_json):
+            try:
                 progress = None if watch else ProgressBar("Indexing", least=2000)
                 stores = Stores(load_settings(**flags), watch=watch, progress=progress)
                 result = function(stores.memory(Caller("person")), **options)
+            except (Refusal, OSError, UnicodeError) as error:
+                if as_json:
+                    print(json.dumps({"error": explain(error)}))
+                say(explain(error), error=True)
+                raise typer.Exit(2 if getattr(error, "code", "").startswith("invalid_") else 1) from None
             if as_json:
                 print(escaped_controls(json.dumps(shape(result), indent=2, ensure_ascii=False)), flush=True)
             elif show:
@@ -85,17 +89,6 @@ def command(
 def _option(name: str, kind: object, default: object, flag: str, **details: Any) -> inspect.Parameter:
     annotation = Annotated[kind, typer.Option(flag, **details)]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-
-
-@contextmanager
-def _reporting_failures(as_json: bool) -> Iterator[None]:
-    try:
-        yield
-    except (Refusal, OSError, UnicodeError) as error:
-        if as_json:
-            print(json.dumps({"error": explain(error)}))
-        say(explain(error), error=True)
-        raise typer.Exit(2 if getattr(error, "code", "").startswith("invalid_") else 1) from None
 
 
 def reference(text: str) -> str:

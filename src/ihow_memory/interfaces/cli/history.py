@@ -10,7 +10,7 @@ from ...api import handoffs, history, notes, past
 from ...api.memory import Memory
 from ...api.results import Outcome, Summary
 from .app import Limit, Yes, command, confirmed, reference, show_outcome
-from .terminal import ProgressBar, say, table
+from .terminal import ProgressBar, minute, say, table
 
 _WORDS = "Words to look for; a turn's id; or one of: import, delete ID, delete all, off, on."
 _DATE = "A date, or a span back from now such as 7d."
@@ -26,9 +26,7 @@ Result = _Found | notes.FileText | history.HistoryImport | Outcome
 
 def _show(result: Result) -> None:
     if isinstance(result, _Found):
-        rows = (
-            (turn.id[1:], turn.at[:16].replace("T", " "), turn.actor, turn.snippet) for turn in result.turns
-        )
+        rows = ((turn.id[1:], minute(turn.at), turn.actor, turn.snippet) for turn in result.turns)
         empty = f"No turn found. `{COMMAND} history import` brings in earlier sessions."
         table(("id", "at (UTC)", "in", "turn"), rows, empty)
     elif isinstance(result, notes.FileText):
@@ -65,22 +63,19 @@ def run(
         case [word] if reference(word).startswith("#"):
             return past.read(memory, f"history/{word.removeprefix('#')}", "full")
     query = " ".join(words or [])
-    return _Found(
-        [hit.result(query).note for hit in past.find_turns(memory, query, limit, *clock.span(since, until))]
-    )
+    hits = past.find_turns(memory, query, limit, *clock.span(since, until))
+    return _Found([hit.result(query).note for hit in hits])
 
 
 def _delete(memory: Memory, which: str, yes: bool) -> Outcome:
     kept = history.history_of(memory)
     if which == "all":
-        sessions = list(
-            {*kept.sessions(), *(work.session for work in handoffs.sessions_of(memory).all_work())}
-        )
+        with_work = {work.session for work in handoffs.sessions_of(memory).all_work()}
+        sessions = list({*kept.sessions(), *with_work})
     else:
         sessions = [past.place_of(memory, which.removeprefix("#")).session]
-    what = (
-        f"{sum(1 for session in sessions for _ in kept.turns(session))} turns in {len(sessions)} session(s)"
-    )
+    turns = sum(1 for session in sessions for _ in kept.turns(session))
+    what = f"{turns} turns in {len(sessions)} session(s)"
     if not (yes or confirmed(f"Delete {what} for good?")):
         return Outcome("needs-confirm", what)
     history.take_off_the_record(memory, sessions)

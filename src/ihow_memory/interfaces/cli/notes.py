@@ -45,9 +45,8 @@ def add(
 ) -> saving.Saved:
     """Save a note. It counts as reviewed."""
     scope: Scope = "user" if user else "project"
-    return saving.save(
-        memory, _text(text), title, keywords, reference(supersedes), yes=True, pin=pin, scope=scope
-    )
+    replaced = reference(supersedes)
+    return saving.save(memory, _text(text), title, keywords, replaced, yes=True, pin=pin, scope=scope)
 
 
 @command("journal", lambda entry: say(f"journaled {entry.path}"))
@@ -59,9 +58,8 @@ def add_to_journal(memory: Memory, text: Text, title: Title = "") -> journal.Jou
 def _show_recall(result: prompts.Recalled) -> None:
     if result.text:
         say(result.text + "\n")
-    table(
-        ("id", "why"), ((each.note.id[1:], each.why) for each in result.notes), "Nothing would be recalled."
-    )
+    rows = ((each.note.id[1:], each.why) for each in result.notes)
+    table(("id", "why"), rows, "Nothing would be recalled.")
 
 
 @command("recall", _show_recall, wire.recalled)

@@ -17,6 +17,8 @@ from ..calls import definitions
 from .app import COMMANDS, application, command
 from .terminal import ProgressBar, say
 
+_MODEL = "For enable: a Hugging Face model, or a folder."
+
 
 @command("console", None, watch=True)
 def console(
@@ -52,9 +54,7 @@ def _show_semantic(result: semantic.SemanticStatus) -> None:
 def switch_semantic(
     memory: Memory,
     action: Annotated[Literal["enable", "disable", "status"], typer.Argument()] = "status",
-    model: Annotated[
-        str, typer.Option(metavar="NAME_OR_FOLDER", help="For enable: a Hugging Face model, or a folder.")
-    ] = "",
+    model: Annotated[str, typer.Option(metavar="NAME_OR_FOLDER", help=_MODEL)] = "",
 ) -> semantic.SemanticStatus:
     """Find notes by meaning, across languages. `enable` downloads a model."""
     if action == "enable":
@@ -73,15 +73,12 @@ def contract(_: Memory) -> None:
     application()  # loads every command
     commands = {name: run.__doc__ for name, (run, hidden) in COMMANDS.items() if not hidden}
     settings = [{"field": name, "flag": at.flag, "variables": at.variables} for name, at in LOCATIONS.items()]
-    described = {"core": __version__, "tools": definitions(TOOLS), "hostCalls": definitions(HOST_CALLS)}
-    print(
-        json.dumps(
-            described
-            | {
-                "instructions": INSTRUCTIONS.format(tool=DSH.tool_prefix),
-                "settings": settings,
-                "commands": commands,
-            },
-            indent=2,
-        )
-    )
+    described = {
+        "core": __version__,
+        "tools": definitions(TOOLS),
+        "hostCalls": definitions(HOST_CALLS),
+        "instructions": INSTRUCTIONS.format(tool=DSH.tool_prefix),
+        "settings": settings,
+        "commands": commands,
+    }
+    print(json.dumps(described, indent=2))

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ...text import printable
+from ...text import one_line, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -15,9 +15,13 @@ def say(text: str, *, error: bool = False) -> None:
     print(printable(text), file=sys.stderr if error else sys.stdout, flush=True)
 
 
+def minute(at: str) -> str:
+    return at[:16].replace("T", " ")
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
     """A table on a terminal; tab-separated lines for a pipe."""
-    cells = [[" ".join(printable(str(cell)).split()) for cell in row] for row in rows]
+    cells = [[one_line(printable(str(cell))) for cell in row] for row in rows]
     if not cells:
         say(empty, error=True)
     elif not sys.stdout.isatty():
@@ -25,19 +29,12 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], empty: str =
     else:
         from rich import box
         from rich.console import Console
-        from rich.table import Column, Table
+        from rich.table import Table
         from rich.text import Text
 
-        widths = [max(len(row[place]) for row in cells) for place in range(len(columns))]
-        shown = Table(
-            *(
-                Column(name, overflow="fold", no_wrap=width <= 17)
-                for name, width in zip(columns, widths, strict=True)
-            ),
-            box=box.SIMPLE_HEAD,
-            show_header=any(columns),
-            show_edge=False,
-        )
+        shown = Table(box=box.SIMPLE_HEAD, show_header=any(columns), show_edge=False)
+        for place, name in enumerate(columns):
+            shown.add_column(name, overflow="fold", no_wrap=all(len(row[place]) <= 17 for row in cells))
         for row in cells:
             shown.add_row(*map(Text, row))
         Console().print(shown)

@@ -1,5 +1,6 @@
 """Commands about the store as a whole."""
 
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -13,7 +14,10 @@ from ...store.digests import Digest
 from ...text import printable
 from .. import wire
 from .app import Limit, Ref, Yes, command, confirmed, reference, show_outcome
-from .terminal import ProgressBar, say, table
+from .terminal import ProgressBar, minute, say, table
+
+_CLOSE = "First mark the task with these words as finished."
+_SOURCE = "A Markdown file, folder or vault, or server-memory's JSONL."
 
 
 @command("status", lambda report: table(("", ""), report.in_words()), wire.status_report)
@@ -40,11 +44,11 @@ def reindex(memory: Memory) -> status.Reindexed:
     return status.reindex(memory)
 
 
-@command(
-    "check",
-    lambda found: table(("check", "ok", "detail", "remedy"), (vars(c).values() for c in found)),
-    hidden=True,
-)
+def _show_checks(found: list[checks.Check]) -> None:
+    table(("check", "ok", "detail", "remedy"), map(astuple, found))
+
+
+@command("check", _show_checks, hidden=True)
 def check(memory: Memory) -> list[checks.Check]:
     """The store's share of `doctor`."""
     return checks.check(memory)
@@ -69,9 +73,7 @@ def continue_work(
     memory: Memory,
     hint: Annotated[str, typer.Argument(help="Words from a task, or from another project's path.")] = "",
     limit: Limit = 5,
-    close: Annotated[
-        str, typer.Option(metavar="WORDS", help="First mark the task with these words as finished.")
-    ] = "",
+    close: Annotated[str, typer.Option(metavar="WORDS", help=_CLOSE)] = "",
 ) -> handoffs.Continuation:
     """Show the open tasks and other earlier work, checked against git."""
     if close:
@@ -81,14 +83,7 @@ def continue_work(
 
 def _show_audit(events: list[audit.Logged]) -> None:
     rows = (
-        (
-            e.id[:8],
-            e.at[:16].replace("T", " "),
-            e.type.removeprefix("memory."),
-            e.actor,
-            e.path or "",
-            e.detail or "",
-        )
+        (e.id[:8], minute(e.at), e.type.removeprefix("memory."), e.actor, e.path or "", e.detail or "")
         for e in events
     )
     table(("event", "at (UTC)", "what", "by", "path", "detail"), rows, "Nothing has happened yet.")
@@ -139,10 +134,8 @@ def organize(
 
 def _show_import(result: transfer.Imported) -> None:
     if items := [item for item in result.items if result.preview or item.status in ("refused", "flagged")]:
-        table(
-            ("status", "from", "note"),
-            ((item.status, item.origin, item.reason or item.title) for item in items),
-        )
+        rows = ((item.status, item.origin, item.reason or item.title) for item in items)
+        table(("status", "from", "note"), rows)
     counts = ", ".join(f"{count} {state}" for state, count in result.counts.items()) or "no notes found"
     say(f"Preview: {counts}. Repeat with --yes to import." if result.preview else f"Imported: {counts}.")
 
@@ -150,15 +143,12 @@ def _show_import(result: transfer.Imported) -> None:
 @command("import", _show_import)
 def import_notes(
     memory: Memory,
-    source: Annotated[
-        Path, typer.Argument(help="A Markdown file, folder or vault, or server-memory's JSONL.")
-    ],
+    source: Annotated[Path, typer.Argument(help=_SOURCE)],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Import; without this, only preview.")] = False,
 ) -> transfer.Imported:
     """Import notes, as unverified. Shows a preview unless --yes is given."""
-    return transfer.import_notes(
-        memory, source, preview=not yes, progress=ProgressBar("Importing", least=100)
-    )
+    progress = ProgressBar("Importing", least=100)
+    return transfer.import_notes(memory, source, preview=not yes, progress=progress)
 
 
 @command("export", lambda done: say(f"Wrote {done.notes} notes to {done.folder}"))

@@ -37,12 +37,9 @@ def command(memory: Memory, line: str = "") -> str:
     return result if isinstance(result, str) else _report(result)
 
 
-def _context(memory: Memory) -> Context:
-    return sessions_of(memory).context(memory.caller.session) or Context()
-
-
 def _recalled(memory: Memory, _: str) -> str:
-    context, lines = _context(memory), []
+    context = sessions_of(memory).context(memory.caller.session) or Context()
+    lines = []
     if (turn := context.sent.get("handoff")) and context.handoff:
         lines.append(f"Turn {turn}: {withheld(memory).text(context.handoff)}")
     if turn := context.sent.get("brief"):
@@ -59,9 +56,8 @@ def _recalled(memory: Memory, _: str) -> str:
         lines.append("No note has been recalled in this session.")
     for ref in sessions_of(memory).for_person(memory.caller.session).noted:
         for note in (note for note in memory.lookup(ref) if not note.forgotten):
-            lines.append(
-                f"Noted from your words: {_line(summary_of(memory, note))}\n  undo: /memory forget {note.tag}"
-            )
+            noted = _line(summary_of(memory, note))
+            lines.append(f"Noted from your words: {noted}\n  undo: /memory forget {note.tag}")
     return "\n".join([*lines, "More: /memory help"])
 
 

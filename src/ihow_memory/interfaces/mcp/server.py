@@ -8,10 +8,10 @@ import sys
 from typing import Any, NoReturn
 
 import anyio
-import mcp.types
 from mcp.server import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent
 
 from ... import __version__
 from ...api.memory import Memory, Stores
@@ -40,29 +40,26 @@ def serve(stores: Stores, *, hosted: bool) -> NoReturn:
         session, typed = str(given.get("session", "")), str(given.get("typed", ""))
         return stores.memory(Caller("model", DSH, session, typed), given.get("workspace"))
 
-    def answer(name: str, arguments: Json, meta: Json) -> mcp.types.CallToolResult:
+    def answer(name: str, arguments: Json, meta: Json) -> CallToolResult:
         try:
             if name not in calls:
-                raise Refusal(
-                    "unknown_tool", f"there is no {clip(name, 60)}. The tools are {', '.join(TOOLS)}."
-                )
+                advice = f"there is no {clip(name, 60)}. The tools are {', '.join(TOOLS)}."
+                raise Refusal("unknown_tool", advice)
             memory = caller(meta)
             result = _hook(name, memory, arguments) if name in HOOKS else calls[name](memory, arguments)
             text = to_json(without_repeats(result) if hosted else result)
-            return mcp.types.CallToolResult(content=[_text(text)], structured_content=result)
+            return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=result)
         except Exception as error:
             if not isinstance(error, Refusal | OSError):
                 logging.getLogger(__name__).exception("%s failed", name)
-            return mcp.types.CallToolResult(content=[_text(explain(error))], is_error=True)
+            return CallToolResult(content=[TextContent(type="text", text=explain(error))], is_error=True)
 
-    async def call_tool(
-        context: ServerRequestContext[Any], params: mcp.types.CallToolRequestParams
-    ) -> mcp.types.CallToolResult:
+    async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
         arguments, meta = params.arguments or {}, dict(context.meta or {})
         return await anyio.to_thread.run_sync(answer, params.name, arguments, meta, limiter=threads)
 
-    async def list_tools(*_: object) -> mcp.types.ListToolsResult:
-        return mcp.types.ListToolsResult.model_validate({"tools": definitions(TOOLS)})
+    async def list_tools(*_: object) -> ListToolsResult:
+        return ListToolsResult.model_validate({"tools": definitions(TOOLS)})
 
     async def run() -> None:
         server: Server[Any] = Server(
@@ -91,10 +88,5 @@ def _hook(name: str, memory: Memory, arguments: Json) -> Json:
     finally:
         characters = len((result or {}).get("text", ""))
         hook = name.removeprefix("host.")
-        activation.record(
-            memory.layout, hook, memory.caller.session, failed=result is None, characters=characters
-        )
-
-
-def _text(text: str) -> mcp.types.TextContent:
-    return mcp.types.TextContent(type="text", text=text)
+        failed = result is None
+        activation.record(memory.layout, hook, memory.caller.session, failed=failed, characters=characters)

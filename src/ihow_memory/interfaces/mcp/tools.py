@@ -21,10 +21,7 @@ TOOLS = {
         required=("text",),
     ),
     "memory.search": Call(
-        past.search,
-        wire.found,
-        "Search notes, then past turns. since, until: a date, or 7d.",
-        most=25,
+        past.search, wire.found, "Search notes, then past turns. since, until: a date, or 7d.", most=25
     ),
     "memory.read": Call(past.read, wire.file_text, "Read a note or turn by path or #id."),
     "memory.forget": Call(
