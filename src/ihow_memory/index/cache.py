@@ -27,10 +27,11 @@ class Cache:
         self._db = None
         self._scanned.clear()
 
-    def _scanning_elsewhere(self) -> bool:
-        if is_free := self._scanning.acquire(blocking=False):
+    def _scan_in_background(self, scan: Callable[[], None]) -> None:
+        """Does nothing if another thread is scanning already."""
+        if self._scanning.acquire(blocking=False):
             self._scanning.release()
-        return not is_free
+            threading.Thread(target=scan, daemon=True).start()
 
     def _recovering(self, work: Callable[[Database], T]) -> T:
         """A broken index is thrown away. If the next one breaks too, as on a full disk, keep it in memory."""
@@ -40,9 +41,8 @@ class Cache:
                 with self._mutex:
                     if self._db and self._db.was_replaced():
                         self._close()
-                    db = self._db = self._db or Database(
-                        None if self.in_memory_because else self.file, self._schema
-                    )
+                    file = None if self.in_memory_because else self.file
+                    db = self._db = self._db or Database(file, self._schema)
                 return work(db)
             except (sqlite3.Error, OSError) as error:
                 failure = error

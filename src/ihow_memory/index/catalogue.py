@@ -125,10 +125,8 @@ def reapply_rulings(db: Database, layout: Layout, paths: list[str], keys: list[s
     for note in select(db, layout, where, to_json(paths), to_json(keys)) if paths or keys else ():
         before = replace(note)
         _apply_rulings(db, note)
-        db.sql.execute(
-            "UPDATE notes SET standing = ?, pin = ?, forgotten = ?, lane = ? WHERE id = ?",
-            (note.standing, note.pin, note.forgotten, note.lane, note.id),
-        )
+        update = "UPDATE notes SET standing = ?, pin = ?, forgotten = ?, lane = ? WHERE id = ?"
+        db.sql.execute(update, (note.standing, note.pin, note.forgotten, note.lane, note.id))
         if note.lane != before.lane:
             _unlist(db, before)
             _list(db, [note])

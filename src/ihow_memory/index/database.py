@@ -12,6 +12,7 @@ from ..store.files import make_folder, private
 from .postings import Postings
 
 LISTED = "(SELECT value FROM json_each(?))"  # the items of a JSON array, for `IN`
+_PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL", "temp_store=MEMORY", "wal_autocheckpoint=4000")
 # Another version of the Core may read, redact or tokenise differently, so each builds the index afresh.
 _VERSION = zlib.crc32(__version__.encode()) >> 1
 
@@ -28,12 +29,7 @@ class Database:
                 open(path, "ab", opener=private).close()
             self._inode = path.stat().st_ino
         self.sql = sqlite3.connect(path or ":memory:", 10, isolation_level=None, check_same_thread=False)
-        for pragma in (
-            "journal_mode=WAL",
-            "synchronous=NORMAL",
-            "temp_store=MEMORY",
-            "wal_autocheckpoint=4000",
-        ):
+        for pragma in _PRAGMAS:
             self.sql.execute(f"PRAGMA {pragma}")
         if self._version() == 0:
             with self.transaction():

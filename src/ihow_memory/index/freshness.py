@@ -5,18 +5,16 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from ..errors import Refusal
 from ..model import Progress
 from ..store import events
 from ..store.layout import Layout, is_skipped
 from . import catalogue
-from .cache import Cache
+from .cache import Cache, T
 from .database import Database, discard
 from .replay import RecentLogs, Replay, unread_bytes
 
-T = TypeVar("T")
 _BATCH = 400  # files in a transaction; queries and other processes get their turn between batches
 _QUICK_SCAN = 20_000  # files whose times can be compared in a moment
 _BACKLOG_BYTES = 256 * 1024
@@ -60,8 +58,7 @@ class FreshCache(Cache):
             if patience is None:
                 self._scan_once(db)
             elif not self._scanned.is_set():
-                if not self._scanning_elsewhere():
-                    threading.Thread(target=self.catch_up, daemon=True).start()
+                self._scan_in_background(self.catch_up)
                 self._usable.wait(patience)
             with self._mutex, db.transaction("DEFERRED"):
                 return ask(db)
@@ -121,9 +118,8 @@ class FreshCache(Cache):
 
     def _all_logs(self, db: Database) -> list[str]:
         with self._mutex:
-            return sorted(
-                {*events.logs(self.layout), *(log for (log,) in db.sql.execute("SELECT log FROM logs"))}
-            )
+            known = (log for (log,) in db.sql.execute("SELECT log FROM logs"))
+            return sorted({*events.logs(self.layout), *known})
 
     def _replay(self, db: Database, logs: Iterable[str]) -> None:
         with self._mutex:

@@ -71,9 +71,8 @@ class Postings:
             "DELETE FROM passages WHERE key BETWEEN ? AND ? RETURNING key, tokens", keys_of(note_id)
         ).fetchall()
         self._count(indexed, -1)
-        self._db.executemany(
-            "INSERT INTO postings (postings, rowid, tokens) VALUES ('delete', ?, ?)", indexed
-        )
+        unlist = "INSERT INTO postings (postings, rowid, tokens) VALUES ('delete', ?, ?)"
+        self._db.executemany(unlist, indexed)
 
     def _count(self, indexed: list[tuple[int, str]], sign: int) -> None:
         self._db.execute(

@@ -81,10 +81,8 @@ class Replay:
 
     def _keys_then(self, ruling: Ruling) -> list[str]:
         """The notes that a file held when an event named only its path, so that a rename can be followed."""
-        held = (
-            catalogue.select(self._db, self._layout, "path = ?", ruling.path)
-            or catalogue.read(self._layout, ruling.path).notes
-        )
+        indexed = catalogue.select(self._db, self._layout, "path = ?", ruling.path)
+        held = indexed or catalogue.read(self._layout, ruling.path).notes
         earlier = [note.key for note in held if note.at <= ruling.at]
         if kind_of(ruling.path) == "journal":
             return earlier

@@ -7,17 +7,16 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ..store.history import History, KeptTurn
 from ..text import to_json
-from .cache import Cache
+from .cache import Cache, T
 from .database import LISTED, Database
 from .passages import HEADING_MARK
 from .postings import Postings, expression
 from .terms import STOP_WORDS, terms, tokens
 
-T = TypeVar("T")
 _SCHEMA = """
 CREATE TABLE sessions(session TEXT PRIMARY KEY, inode TEXT, size INTEGER, read_to INTEGER) WITHOUT ROWID;
 CREATE TABLE turns(id INTEGER PRIMARY KEY, key TEXT, session TEXT, number INTEGER, start INTEGER);
@@ -25,6 +24,7 @@ CREATE INDEX turns_by_key ON turns(key);
 CREATE INDEX turns_by_session ON turns(session, number)
 """
 _NTH_NEWEST, _SAMPLE = "SELECT id FROM turns ORDER BY id DESC LIMIT 1 OFFSET ?", 4000
+_INSERT = "INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)"
 _BATCH = 10  # sessions in a transaction; queries get their turn between batches
 # A turn's id is its time, so that a span of dates is a range of ids. Turns of one second take the next ids.
 _EPOCH, _IDS_A_SECOND, _LAST_SECOND = 1_400_000_000, 64, 2**32
@@ -79,9 +79,8 @@ class Turns:
     def sessions_past(self, kept: int) -> list[str]:
         """The sessions that have no turn among the newest `kept`."""
         select = f"SELECT session FROM turns GROUP BY session HAVING max(id) <= ({_NTH_NEWEST})"
-        return (
-            [session for (session,) in self._db.sql.execute(select, (kept,))] if self.count() > kept else []
-        )
+        rows = self._db.sql.execute(select, (kept,)) if self.count() > kept else ()
+        return [session for (session,) in rows]
 
 
 class TurnIndex(Cache):
@@ -102,8 +101,8 @@ class TurnIndex(Cache):
                 self._awaited.set()
                 if patience is None:
                     self._scan(db)
-                elif not self._scanning_elsewhere():
-                    threading.Thread(target=self.scan_gently, daemon=True).start()
+                else:
+                    self._scan_in_background(self.scan_gently)
                 self._scanned.wait(patience or 0)
                 self._awaited.clear()
             with self._mutex, db.transaction("DEFERRED"):
@@ -133,13 +132,10 @@ class TurnIndex(Cache):
             if self._scanned.is_set():
                 return
             with self._mutex:
-                known = {
-                    row[0]: row[1:] for row in db.sql.execute("SELECT session, inode, size FROM sessions")
-                }
+                rows = db.sql.execute("SELECT session, inode, size FROM sessions").fetchall()
+            known = {session: (inode, size) for session, inode, size in rows}
             files = sorted(self.history.sessions().items(), key=lambda file: -file[1].st_mtime)
-            stale = [
-                name for name, file in files if known.pop(name, None) != (str(file.st_ino), file.st_size)
-            ]
+            stale = [name for name, now in files if known.pop(name, None) != (str(now.st_ino), now.st_size)]
             self._sync(db, [*known, *stale], rest=2)  # what is gone, then the newest
             self._scanned.set()
 
@@ -158,9 +154,8 @@ class TurnIndex(Cache):
         with suppress(FileNotFoundError):
             file = os.stat(self.history.file(session))
         known = sql.execute("SELECT inode, read_to FROM sessions WHERE session = ?", (session,)).fetchone()
-        read_to = (
-            known[1] if known and file and known[0] == str(file.st_ino) and known[1] <= file.st_size else 0
-        )
+        is_same_file = known and file and known[0] == str(file.st_ino) and known[1] <= file.st_size
+        read_to = known[1] if is_same_file else 0
         ids = [row[0] for row in sql.execute("SELECT id FROM turns WHERE session = ?", (session,))]
         if not read_to:  # new, rewritten or deleted
             while ids:
@@ -177,9 +172,6 @@ class TurnIndex(Cache):
             row = (session, str(file.st_ino), file.st_size, read_to)
             sql.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", row)
         return added
-
-
-_INSERT = "INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)"
 
 
 def searchable_text(turn: KeptTurn) -> str:
