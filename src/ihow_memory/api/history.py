@@ -17,7 +17,6 @@ from ..sessions.work import Work, kept
 from ..store.files import write_text
 from ..store.history import History, KeptTurn
 from ..store.turn import Failure, Todo, Turn
-from ..store.writer import writing
 from ..text import printable, sha256, well_formed
 from .handoffs import sessions_of
 from .memory import Memory
@@ -66,9 +65,8 @@ def fit_to_keep(turn: Turn, tool: str, root: Path, cwd: Path) -> KeptTurn:
 
     def relative(name: str) -> str:
         path = Path(os.path.normpath(cwd / name))
-        return next(
-            (path.relative_to(top) for top in (root, cwd) if path.is_relative_to(top)), path
-        ).as_posix()
+        inside = (path.relative_to(top) for top in (root, cwd) if path.is_relative_to(top))
+        return next(inside, path).as_posix()
 
     failures = [
         Failure(command=kept(f.command, 300), output=_ends(f.output, 0, _OUTPUT_CHARS))
@@ -125,16 +123,13 @@ def take_off_the_record(memory: Memory, sessions: list[str]) -> None:
     gone = [work for work in works if work.session in sessions]
     tasks, first = {work.task_id for work in gone}, min((work.sequence for work in gone), default=0)
     earlier = [work for work in works if work.task_id in tasks and work.sequence < first]
-    words = {text for work in gone for text in work.texts()} - {
-        text for work in earlier for text in work.texts()
-    }
+    inherited = {text for work in earlier for text in work.texts()}
+    words = {text for work in gone for text in work.texts()} - inherited
 
     def without_words(work: Work) -> Work:
-        return (
-            work.with_texts(lambda text: WITHHELD if text in words else text)
-            if work.task_id in tasks
-            else work
-        )
+        if work.task_id not in tasks:
+            return work
+        return work.with_texts(lambda text: WITHHELD if text in words else text)
 
     with records.keeping:
         for session in sessions:
@@ -143,9 +138,7 @@ def take_off_the_record(memory: Memory, sessions: list[str]) -> None:
         records.rewrite(without_words, lambda text: "" if any(each[:40] in text for each in words) else text)
     memory.stores.turn_index(history).take_in(sessions, erases=True)
     sessions = [*sessions, *(work.session for work in works if without_words(work) != work)]
-    if layout.checkpoints.is_dir():
-        with writing(layout) as writer:
-            checkpoints.remove_ours(writer, lambda work: work.session in sessions)
+    checkpoints.remove_ours(layout, lambda work: work.session in sessions)
     if index := memory.stores.existing_index(layout):
         written = {entry.entry_at for entry in index.crash_entries() if entry.session in sessions}
         remove_crash_entries(memory, layout, lambda entry: entry.at in written)

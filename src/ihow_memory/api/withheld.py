@@ -50,25 +50,18 @@ def erase_copies(memory: Memory, notes: list[Note]) -> None:
     layout = notes[0].layout
     traces = [trace for note in notes for trace in memory.index(layout).links(note.key, events.HEARD)]
     # Other agents' transcripts are not ours to change, so their copies must still be recognised later.
-    append_lines(
-        layout.state / _PURGED,
-        "".join(f"{trace}\n" for trace in (*traces, *(trace_of(n.body) for n in notes))),
-    )
+    lines = [*traces, *(trace_of(note.body) for note in notes)]
+    append_lines(layout.state / _PURGED, "".join(f"{line}\n" for line in lines))
     eraser = Withheld([Sentences([note.body for note in notes], traces)], dangers=False)
     for each in memory.every_layout() if layout.space == USER_SPACE else {layout, memory.layout}:
         for history in map(History, each.state.glob("history/*")):
-            if changed := [
-                name for name in history.sessions() if history.rewrite(name, partial(eraser.turn, said=set()))
-            ]:
+            changed = [n for n in history.sessions() if history.rewrite(n, partial(eraser.turn, said=set()))]
+            if changed:
                 memory.stores.turn_index(history).take_in(changed, erases=True)
         for sessions in Sessions.of_every_project(each):
             sessions.rewrite(eraser.work, eraser.text, {note.text_hash for note in notes})
-        if each.checkpoints.is_dir():
-            with writing(each) as writer:
-                checkpoints.remove_ours(writer, lambda work: eraser.work(work) != work)
-        remove_crash_entries(
-            memory, each, lambda entry: entry not in notes and eraser.text(entry.body) != entry.body
-        )
+        checkpoints.remove_ours(each, lambda work: eraser.work(work) != work)
+        remove_crash_entries(memory, each, lambda e: e not in notes and eraser.text(e.body) != e.body)
 
 
 def remove_crash_entries(memory: Memory, layout: Layout, is_unwanted: Callable[[Note], bool]) -> None:

@@ -15,8 +15,7 @@ from ..store.layout import Layout
 from ..text import sha256, well_formed
 from .drift import UNCHANGED, explain, listed
 from .drift import Verdict as Verdict
-from .recorded_git import RecordedGit
-from .work import Work
+from .work import RecordedGit, Work
 
 _FINGERPRINTS, _HASHED_BYTES, _FOLDERS, _UNCOMMITTED = 32, 2**20, 64, 1000
 _GENERATED = ("node_modules", "__pycache__", "venv")
@@ -41,10 +40,8 @@ def observe(
         reader = Reader(checkout.root, seconds, stores)
         return Anchors(reader.state(), {}, reader=reader)
     present = list(islice(_files_under(os.path.realpath(folder), stores), _FINGERPRINTS + 1))
-    names = dict.fromkeys(
-        name for name in chain(files, present) if name.strip() and not redact_for_checkpoint(name)[1]
-    )
-    prints = ((name, _fingerprint(folder, name)) for name in names)
+    names = (name for name in chain(files, present) if name.strip() and not redact_for_checkpoint(name)[1])
+    prints = ((name, _fingerprint(folder, name)) for name in dict.fromkeys(names))
     found = dict(islice(((name, digest) for name, digest in prints if digest), _FINGERPRINTS))
     return Anchors(None, found, found.keys() >= set(present))
 
@@ -93,10 +90,7 @@ def judge(work: Work, live: Anchors, is_same_checkout: bool) -> Verdict:
         return Verdict("RED", "it was saved in a git checkout, and there is none now")
     if not is_same_checkout:
         return Verdict("YELLOW", "it was saved in another checkout")
-    if live.git and live.reader:
-        found = explain(work, live.git, live.reader)
-    else:
-        found = _files_doubt(work.fingerprints, live) or UNCHANGED
+    found = explain(work, live.git, live.reader) if live.git and live.reader else _compare_files(work, live)
     if found.state != "GREEN":
         return found
     story = "\n".join([work.narrative, *work.parts().values()])
@@ -107,14 +101,14 @@ def judge(work: Work, live: Anchors, is_same_checkout: bool) -> Verdict:
     return found
 
 
-def _files_doubt(then: dict[str, str], live: Anchors) -> Verdict | None:
-    if not then:
+def _compare_files(work: Work, live: Anchors) -> Verdict:
+    if not (then := work.fingerprints):
         return Verdict("YELLOW", "there is no git, and no file was recorded")
     changed = [name for name, digest in then.items() if live.fingerprints.get(name) != digest]
     if len(then) < _FINGERPRINTS:
         changed += sorted(live.fingerprints.keys() - then.keys())
     if changed:
         return Verdict("RED", f"files have changed: {listed(changed)}")
-    return (
-        None if live.is_whole else Verdict("YELLOW", f"there is no git; only {len(then)} files were compared")
-    )
+    if not live.is_whole:
+        return Verdict("YELLOW", f"there is no git; only {len(then)} files were compared")
+    return UNCHANGED

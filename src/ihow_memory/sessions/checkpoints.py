@@ -14,10 +14,9 @@ from ..errors import Refusal
 from ..policy.secrets import redact_for_checkpoint
 from ..store.files import private, stamp
 from ..store.layout import Layout
-from ..store.writer import Writer
+from ..store.writer import Writer, writing
 from ..text import clip, present, sha256, to_json
-from .recorded_git import RecordedGit
-from .work import OUR_REASON, Checkpoint, Work, kept
+from .work import OUR_REASON, Checkpoint, RecordedGit, Work, kept
 
 _MAX_BYTES = 32 * 1024
 _KEPT = 32
@@ -60,26 +59,20 @@ def _artifact(layout: Layout, work: Work, kind: str, event: str, event_count: in
     state |= present(objective=safe(work.objective, 400) if work.objective else None)
     state |= {"completed": [*map(safe, work.completed[-20:])], "pending": [*map(safe, work.pending[:20])]}
     state["decisions"] = [*map(safe, work.decisions)]
-    anchors: dict[str, Any] = {"commands": []}
-    anchors["files"] = [
-        {"path": name, "sha256": digest} for name, digest in work.fingerprints.items() if len(name) <= 512
-    ]
+    files = [{"path": name, "sha256": sha} for name, sha in work.fingerprints.items() if len(name) <= 512]
+    anchors: dict[str, Any] = {"commands": [], "files": files}
     if git := work.git:
         names = present(repo=git.repo and safe(git.repo), branch=git.branch and safe(git.branch))
         anchors["git"] = git.model_dump(exclude={"uncommitted", "hashes"}, exclude_none=True) | names
     evidence = [{"kind": "file", "ref": safe(name)} for name in work.files[-24:]]
     signal = "shadow" if kind == "crash_floor" else "native"
+    trigger = {"kind": kind, "signal": signal, "reasonCode": OUR_REASON + kind}
     return {
         "schemaVersion": 1,
         "createdAt": work.saved_at,
         "project": _project(work.cwd, work.checkout) | {"workspaceId": sha256(f"workspace\0{layout.space}")},
         "session": {"runtime": work.tool, "sessionIdHash": work.session},
-        "trigger": {
-            "kind": kind,
-            "signal": signal,
-            "reasonCode": OUR_REASON + kind,
-            "sourceEvent": safe(event, 60),
-        },
+        "trigger": trigger | {"sourceEvent": safe(event, 60)},
         "state": state,
         "anchors": anchors,
         "evidence": evidence,
@@ -111,10 +104,12 @@ def _make_room(writer: Writer) -> bool:
     return room > 0
 
 
-def remove_ours(writer: Writer, is_unwanted: Callable[[Work], bool]) -> None:
-    for work in filter(None, _read_all(writer.layout)[1]):
-        if work.checkpoint and work.checkpoint.is_ours and is_unwanted(work):
-            writer.remove_checkpoint(work.checkpoint.id)
+def remove_ours(layout: Layout, is_unwanted: Callable[[Work], bool]) -> None:
+    if layout.checkpoints.is_dir():
+        with writing(layout) as writer:
+            for work in filter(None, _read_all(layout)[1]):
+                if work.checkpoint and work.checkpoint.is_ours and is_unwanted(work):
+                    writer.remove_checkpoint(work.checkpoint.id)
 
 
 def look_up(layout: Layout, cwd: str, checkout: str) -> Lookup:
@@ -163,6 +158,7 @@ def _work(artifact: dict[str, Any]) -> Work:
     anchors, project, coverage = artifact["anchors"], artifact["project"], artifact["coverage"]
     kind, signal, reason = (kept(artifact["trigger"][name], 128) for name in ("kind", "signal", "reasonCode"))
     git = {k: v if k == "dirty" else kept(v, 512) for k, v in anchors.get("git", {}).items()}
+    whole_state = state | present(objective=objective or None)
     return Work(
         tool=kept(artifact["session"]["runtime"], 128),
         source="checkpoint-complete" if coverage["complete"] else "checkpoint-partial",
@@ -173,9 +169,7 @@ def _work(artifact: dict[str, Any]) -> Work:
         completed=state["completed"],
         pending=state["pending"] + state["nextActions"] + state["blockers"],
         files=[kept(item["ref"], 512) for item in artifact["evidence"] if item["kind"] == "file"],
-        narrative=""
-        if reason.startswith(OUR_REASON)
-        else to_json(state | present(objective=objective or None), sort_keys=True),
+        narrative="" if reason.startswith(OUR_REASON) else to_json(whole_state, sort_keys=True),
         git=RecordedGit.model_validate(git) if git else None,
         fingerprints={file["path"]: file["sha256"] for file in anchors["files"] if "sha256" in file},
         checkpoint=Checkpoint(

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 from ..git import Commit, Reader, State
 from ..policy.directives import advises_bypass
 from ..text import clip
-from .recorded_git import RecordedGit
-from .work import Work, kept
+from .work import RecordedGit, Work, kept
 
 
 class Verdict(NamedTuple):
@@ -46,26 +45,19 @@ def explain(work: Work, now: State, reader: Reader) -> Verdict:
 
     if history is None or (not is_switched and any(commit.is_lost for commit in commits)):
         # A failed `git log` proves nothing. Only git's own word that the commit is missing does.
-        is_unread = (
-            history is None and reader("rev-list", "--ignore-missing", "-1", then.head or "", "--") != b""
-        )
+        head = then.head or ""
+        is_unread = history is None and reader("rev-list", "--ignore-missing", "-1", head, "--") != b""
         if not is_unread and reader("rev-parse", "--is-shallow-repository") == b"false\n":
             files = sorted(changed or lost | committed or {*hashes, *work.files})
-            why = f"history was rewritten: commit {then.head or ''} is no longer part of it"
+            why = f"history was rewritten: commit {head} is no longer part of it"
             return _verdict("RED", why, files and f"this concerns {listed(files)}")
         if not changed:
-            why = (
-                "git ran out of time"
-                if reader.is_late
-                else "git failed"
-                if is_unread
-                else "this clone is shallow"
-            )
+            why = "git failed" if is_unread else "this clone is shallow"
+            why = "git ran out of time" if reader.is_late else why
             return Verdict("YELLOW", f"HEAD has moved, and the history between could not be read: {why}")
     if changed:
-        return _verdict(
-            "RED", f"its files have changed since it was saved: {listed(sorted(changed))}", *branch
-        )
+        why = f"its files have changed since it was saved: {listed(sorted(changed))}"
+        return _verdict("RED", why, *branch)
 
     new = [commit for commit in commits if not commit.is_lost and (commit.files or not commit.is_merge)]
     # A squash also holds what the work's branch had committed before.
@@ -82,9 +74,8 @@ def explain(work: Work, now: State, reader: Reader) -> Verdict:
         is_known = False
     if not is_known or now.dirty is None or None in prints.values():
         touched = sorted(committed.intersection(work.files))
-        return _verdict(
-            "YELLOW", _UNCOMPARED, touched and f"commits changed {listed(touched)}", _told(new), *branch
-        )
+        by_commits = touched and f"commits changed {listed(touched)}"
+        return _verdict("YELLOW", _UNCOMPARED, by_commits, _told(new), *branch)
 
     is_committed = bool(saved & committed) or len(others) < len(new)
     is_part = any(not name.endswith("/") for name in saved & reader.uncommitted.keys())
@@ -110,11 +101,8 @@ def _count(items: Collection[object], noun: str) -> str:
 
 
 def _told(commits: list[Commit], noun: str = "new commit") -> str:
-    subjects = (
-        kept(commit.subject, 45).replace('"', "'")
-        for commit in commits[:3]
-        if not advises_bypass(commit.subject)
-    )
+    harmless = (commit.subject for commit in commits[:3] if not advises_bypass(commit.subject))
+    subjects = (kept(subject, 45).replace('"', "'") for subject in harmless)
     shown = ", ".join(f'"{subject}"' for subject in subjects)
     return _count(commits, noun) + f" ({shown})" * bool(shown) if commits else ""
 

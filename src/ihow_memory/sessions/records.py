@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,17 +18,7 @@ from .work import Work
 
 Saved = TypeVar("Saved", bound=BaseModel)
 _KEPT_WORK, _KEPT_OPEN_TASKS, _KEPT_CONTEXTS = 40, 60, 500
-
-
-class _Saves:
-    def __init__(self) -> None:
-        self.keeping, self.showing = threading.Lock(), threading.Lock()
-        self.changing = threading.Condition()
-        self.anchoring = 0
-        self.counts: Counter[str] = Counter()  # of each session's saves by this process
-
-
-_saves: defaultdict[Path, _Saves] = defaultdict(_Saves)
+_opened: dict[Path, "Sessions"] = {}
 
 
 class Shown(BaseModel):
@@ -66,29 +56,37 @@ class ForPerson(BaseModel):
 
 
 class Sessions:
+    """A process has one for each folder, since its threads must share the locks. Get it with `of`."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder, self._saves = folder, _saves[folder]
-        self.keeping = self._saves.keeping  # held while a turn's text is saved
-        self.showing = self._saves.showing  # held while a session is given something in mid-turn
-        self.changing = self._saves.changing  # held to change a record; never across git or a lock wait
+        self._folder = folder
+        self.keeping = threading.Lock()  # held while a turn's text is saved
+        self.showing = threading.Lock()  # held while a session is given something in mid-turn
+        self.changing = threading.Condition()  # held to change a record; never across git or a lock wait
+        self._anchoring = 0
+        self._saves: Counter[str] = Counter()  # how often this process has saved each session
+
+    @classmethod
+    def _at(cls, folder: Path) -> "Sessions":
+        return _opened.get(folder) or _opened.setdefault(folder, cls(folder))
 
     @classmethod
     def of(cls, layout: Layout, project: Path) -> "Sessions":
-        return cls(layout.state / "sessions" / sha256(os.path.realpath(project))[:16])
+        return cls._at(layout.state / "sessions" / sha256(os.path.realpath(project))[:16])
 
     @classmethod
     def of_every_project(cls, layout: Layout) -> Iterator["Sessions"]:
-        return map(cls, layout.state.glob("sessions/*"))
+        return map(cls._at, layout.state.glob("sessions/*"))
 
     @contextmanager
     def anchoring(self) -> Iterator[None]:
         with self.changing:
-            self._saves.anchoring += 1
+            self._anchoring += 1
         try:
             yield
         finally:
             with self.changing:
-                self._saves.anchoring -= 1
+                self._anchoring -= 1
                 self.changing.notify_all()
 
     def await_text(self, seconds: float) -> None:
@@ -98,7 +96,7 @@ class Sessions:
     def await_anchors(self, seconds: float) -> bool:
         """Whether every save under way has its anchors by then."""
         with self.changing:
-            return self.changing.wait_for(lambda: not self._saves.anchoring, seconds)
+            return self.changing.wait_for(lambda: not self._anchoring, seconds)
 
     def work(self, session: str) -> Work | None:
         """The session's record of the task that it is on now."""
@@ -127,12 +125,12 @@ class Sessions:
     def _tally(self, session: str) -> None:
         with open(self._folder / "saves", "ab", opener=private) as file:  # its size counts all saves
             file.write(b".")
-        self._saves.counts[session] += 1
+        self._saves[session] += 1
 
     def version(self, apart_from: str) -> int:
         """Changes when any record is saved, except that session's record of its present task."""
         file = self._folder / "saves"
-        return os.path.getsize(file) - self._saves.counts[apart_from] if os.path.exists(file) else 0
+        return os.path.getsize(file) - self._saves[apart_from] if os.path.exists(file) else 0
 
     def context(self, session_id: str) -> Context | None:
         return _load(self._folder / f"{sha256(session_id)}.context.json", Context)

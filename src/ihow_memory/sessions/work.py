@@ -4,17 +4,30 @@ from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.alias_generators import to_camel
 
 from .. import clock
 from ..policy.secrets import redact
 from ..text import clip, one_line, printable, sha256, well_formed
-from .recorded_git import RecordedGit
 
 NARRATIVE_CHARS = 1600
 OUR_REASON = "dsh_ihow_memory_"  # starts our reason codes, since another plugin may write under the same host
 _STALE_SECONDS, _RECENT_SECONDS = 24 * 3600, 21 * 24 * 3600
 _WORKING_TOOL_CALLS = 5  # fewer are a look round, to answer a question
 CRASH_TITLE = "Session cut short"  # of the journal entries that our own crash sweep writes
+
+
+class RecordedGit(BaseModel, alias_generator=to_camel, populate_by_name=True, serialize_by_alias=True):
+    """A checkout's state when work was saved. What git could not tell in time is None."""
+
+    repo: str | None = None
+    branch: str | None = None
+    head: str | None = None
+    dirty: bool | None = None
+    status_hash: str | None = None
+    # These two are in our own records only, since the checkpoint format is closed.
+    uncommitted: list[str] = []
+    hashes: dict[str, str] | None = None  # of those files, and of the ones that the work wrote
 
 
 class Checkpoint(BaseModel):
@@ -72,20 +85,23 @@ class Work(BaseModel):
         return self.task or sha256(self.session + self.objective)[:32]
 
     @property
+    def is_foreign(self) -> bool:
+        """Whether it was read from another program's checkpoint."""
+        return self.checkpoint is not None and not self.checkpoint.is_ours
+
+    @property
     def has_work(self) -> bool:
         """Chat is not work, however long."""
-        is_foreign = self.checkpoint and not self.checkpoint.is_ours
         is_busy = self.tool_calls >= (_WORKING_TOOL_CALLS if self.outcome == "completed" else 1)
-        return bool(self.files or self.completed or self.pending or is_busy or is_foreign)
+        return bool(self.files or self.completed or self.pending or is_busy or self.is_foreign)
 
     @property
     def is_open(self) -> bool:
         # Another program's checkpoint does not say how its last turn ended, so it counts as cut short.
         is_ours = self.checkpoint and self.checkpoint.is_ours
         is_cut_short = not (self.completed or self.outcome == "completed" or is_ours)
-        return (
-            self.has_work and not self.is_closed and bool(self.pending or self.is_left_open or is_cut_short)
-        )
+        is_unfinished = bool(self.pending) or self.is_left_open or is_cut_short
+        return self.has_work and not self.is_closed and is_unfinished
 
     def parts(self) -> dict[str, str]:
         decisions = " ".join(self.decisions)
@@ -102,15 +118,8 @@ class Work(BaseModel):
 
     def texts(self) -> list[str]:
         """What was said in it, as opposed to the names of its files."""
-        said = [
-            self.objective,
-            self.latest_request,
-            self.answer,
-            *self.decisions,
-            *self.completed,
-            *self.pending,
-        ]
-        return list(filter(None, said))
+        items = self.decisions + self.completed + self.pending
+        return list(filter(None, [self.objective, self.latest_request, self.answer, *items]))
 
     def with_texts(self, change: Callable[[str], str]) -> "Work":
         """A copy with each of its texts changed, the user's words first."""

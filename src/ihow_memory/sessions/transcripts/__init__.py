@@ -24,6 +24,7 @@ from .others import OpenClaw, WorkBuddy
 
 _IMPORT_BYTES = 2 * 2**30
 _MAX_BYTES, _MAX_FILES, _MAX_SECONDS = 25 * 2**20, 500, 3  # for `newest_first`, which a model waits for
+_PLAIN = re.compile("[a-z0-9_-]+")  # anything else may be escaped in JSON
 _PROGRAM = re.compile(r"(?:^|[|;&]\s*)([a-z][\w.-]*)(?=\s|$)")
 # Each tool's reader, the variable that moves its home, that home's usual name, and its files there.
 _TOOLS = {
@@ -91,20 +92,14 @@ def _read(file: SessionFile, is_wanted: Callable[[str], bool], most_bytes: int) 
 def newest_first(mentioning: Iterable[str]) -> Iterator[Work]:
     """Other agents' work. Only a file that holds one of the given texts, in either case, is worth parsing."""
     files = [file for file in session_files(_TOOLS.keys() - {"dsh"}) if file.size <= _MAX_BYTES]
-    # Anything else may be escaped in JSON.
-    needles = {
-        max(re.findall("[a-z0-9_-]+", text.lower()), key=len, default="").encode() for text in mentioning
-    }
+    needles = {max(_PLAIN.findall(text.lower()), key=len, default="").encode() for text in mentioning}
     deadline = time.monotonic() + _MAX_SECONDS
     for file in files[:_MAX_FILES]:
         if time.monotonic() > deadline:
             return
         with suppress(OSError, Refusal, ValueError):  # the last for a path that no file system has
-            if any(
-                needle in line
-                for line in map(bytes.lower, lines(file.path, _MAX_BYTES))
-                for needle in needles
-            ):
+            lowered = map(bytes.lower, lines(file.path, _MAX_BYTES))
+            if any(needle in line for line in lowered for needle in needles):
                 session = _read(file, lambda _: True, _MAX_BYTES)
                 if session and any(turn.answer or turn.tool_calls for turn in session.turns):
                     yield _work(session, file.modified)
@@ -118,10 +113,8 @@ def _work(session: Transcript, modified: float) -> Work:
         root = checkout.root if (checkout := find_checkout(Path(session.cwd))) else Path(session.cwd)
     recent = [turn.answer for turn in session.turns if turn.answer][-8:]
     summary = next((text for text in reversed(recent) if len(text) >= 160), max(recent, key=len, default=""))
-    programs = dict.fromkeys(
-        name for line in session.commands for name in _PROGRAM.findall(line[:500]) if name != "cd"
-    )
-    did = f"{len(session.commands)} shell commands ({', '.join(list(programs)[:10])})"
+    programs = (name for line in session.commands for name in _PROGRAM.findall(line[:500]) if name != "cd")
+    did = f"{len(session.commands)} shell commands ({', '.join(list(dict.fromkeys(programs))[:10])})"
     parts = {
         "Topic": kept(next((turn.prompt for turn in session.turns if turn.prompt), ""), 200),
         "Files": kept(", ".join(path.removeprefix(f"{root}{os.sep}") for path in paths[:12]), 600),

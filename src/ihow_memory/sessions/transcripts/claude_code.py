@@ -64,9 +64,8 @@ class ClaudeCode(Reader):
         elif name in ("TaskCreate", "TaskUpdate"):
             key = given.get("taskId") or record["toolUseResult"]["task"]["id"]
             old = self.tasks.get(key) or Todo(content=given["subject"], status="pending")
-            self.tasks[key] = Todo(
-                content=given.get("subject", old.content), status=given.get("status", old.status)
-            )
+            content, status = given.get("subject", old.content), given.get("status", old.status)
+            self.tasks[key] = Todo(content=content, status=status)
             self.turn.todos = [task for task in self.tasks.values() if task.status != "deleted"]
 
 

@@ -28,10 +28,8 @@ class Codex(Reader):
             # A fork's or a subagent's own header comes first, and then its parent's.
             case {"id": str(session)} if record["type"] == "session_meta" and not self.transcript.cwd:
                 self.transcript.session, self.transcript.cwd = session, str(payload.get("cwd", ""))
-                self.is_subagent = "subagent" in (
-                    payload.get("thread_source"),
-                    *(payload.get("source") or ""),
-                )
+                sources = [payload.get("thread_source"), *(payload.get("source") or "")]
+                self.is_subagent = "subagent" in sources
                 self.has_events = "cli_version" in payload
                 self.has_items = payload.get("history_mode") == "paginated"
                 git = payload.get("git") or {}
@@ -65,9 +63,8 @@ class Codex(Reader):
         text = call.get("input") or call["arguments"]
         if name == "update_plan" or (name == "exec" and "tools.update_plan(" in text):
             plan = zip(_STEP.findall(text), _STATUS.findall(text), strict=True)
-            self.turn.todos = [
-                Todo(content=json.loads(step), status=state[1:-1]) for step, state in plan
-            ] or None
+            todos = [Todo(content=json.loads(step), status=state[1:-1]) for step, state in plan]
+            self.turn.todos = todos or None
         elif not self.has_items:
             self.pending[call.get("call_id")] = name, {"patch": text} if "input" in call else json.loads(text)
             if "call_id" not in call:  # no result can be matched with it

@@ -25,9 +25,7 @@ class Reader:
     def __init__(self, tool: str, session: str) -> None:
         self.transcript = Transcript(tool, session, "", [])
         self.is_subagent = False
-        self.pending: dict[
-            Any, tuple[str, Any]
-        ] = {}  # tool and arguments of each call that awaits its result
+        self.pending: dict[Any, tuple[str, Any]] = {}  # tool and arguments of each call awaiting its result
         self.now = self.branch = self.commit = ""  # as of the record in hand
         self.begin()
 
