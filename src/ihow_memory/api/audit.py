@@ -45,12 +45,9 @@ def _shown(memory: Memory, layout: Layout, event: events.Event) -> Logged:
 
 def rollback(memory: Memory, event_id: str) -> Outcome:
     """Remove what one automatic write or journal entry added. A copy stays in the archive."""
-    matches = [
-        (index.layout, event)
-        for index in memory.indexes
-        for event in (events.newest_first(index.layout, event_id) if len(event_id) >= 8 else ())
-        if event.id.startswith(event_id)
-    ]
+    layouts = [index.layout for index in memory.indexes] if len(event_id) >= 8 else []
+    mentions = ((layout, event) for layout in layouts for event in events.newest_first(layout, event_id))
+    matches = [(layout, event) for layout, event in mentions if event.id.startswith(event_id)]
     if len(matches) != 1:
         raise Refusal("event_not_found", f"no single event starts with {clip(event_id, 60)}. See `audit`.")
     layout, event = matches[0]

@@ -26,9 +26,7 @@ class Check:
 def check(memory: Memory) -> list[Check]:
     """Check the store's permissions, lock, log, index and files, and semantic search."""
     layout, meaning = memory.layout, semantic.status(memory)
-    files = [
-        (f"{each.path}: {each.problem}", each.problem.startswith("secret_")) for each in problems(memory)
-    ]
+    files = [(f"{bad.path}: {bad.problem}", bad.problem.startswith("secret_")) for bad in problems(memory)]
     mend = f"mend the file, then run `{COMMAND} reindex`"
     revoke = f"revoke the secret, then edit the file or run `{COMMAND} purge PATH`"
     return [

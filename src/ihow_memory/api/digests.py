@@ -64,10 +64,8 @@ def organize(memory: Memory, scope: str = "project", since: str = "", actor: str
             data = layout.path(note.path).read_bytes()
             digest.sources.append(Source(note.path, sha256(data), data.count(b"\n"), note.visibility))
     digest.id = f"gdr_{sha256(to_json(digests.draft_json(digest)))[:16]}"  # the same notes give the same id
-    counts = {
-        "decisionsFacts": digest.settled,
-        "nextActionsOpenQuestions": len(digest.lines) - digest.settled,
-    }
+    unsettled = len(digest.lines) - digest.settled
+    counts = {"decisionsFacts": digest.settled, "nextActionsOpenQuestions": unsettled}
     event = Event("memory.organized", by, {"draftId": digest.id, "scope": scope, **counts})
     digest.at, digest.event_id = event.at, event.id
     digests.save_draft(layout, digest)

@@ -121,11 +121,8 @@ def _set_forgotten(memory: Memory, notes: list[Note], is_forgotten: bool, facts:
     for explanation in linked(memory, events.EXPLAINED, notes):
         # One that was forgotten for its own sake, with no link to its rule in the event, stays forgotten.
         is_apart = "" in memory.index(explanation.layout).links(explanation.key, events.FORGOTTEN)
-        if (
-            not explanation.is_vouched
-            and explanation.forgotten != is_forgotten
-            and (is_forgotten or not is_apart)
-        ):
+        would_change = explanation.forgotten != is_forgotten
+        if would_change and not explanation.is_vouched and (is_forgotten or not is_apart):
             log([explanation], note=f"{notes[0].layout.space}/{notes[0].key}")
     return log(notes)
 

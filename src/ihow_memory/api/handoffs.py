@@ -165,30 +165,24 @@ def continue_work(
         live = observe(memory.layout, work.checkout, tuple(work.fingerprints))
         verdict = anchors.judge(work, live, cwd != "" and _is_here(caller, work))
         handoffs.append(Handoff(hidden.work(work), live, verdict))
-    more = [work for work in tasks_of(project, excluded) if work.is_open and is_wanted(work)][limit:]
-    return Continuation(
-        cwd, project_hint, limit, handoffs, checkpoints_of(project), list(map(hidden.work, more))
-    )
+    open_tasks = [work for work in tasks_of(project, excluded) if work.is_open and is_wanted(work)]
+    more = [hidden.work(work) for work in open_tasks[limit:]]
+    return Continuation(cwd, project_hint, limit, handoffs, checkpoints_of(project), more)
 
 
 def of_every_project(memory: Memory, limit: int, offset: int) -> list[Handoff]:
     """The saved work of every project that uses this store, each judged against its own checkout."""
-    records = (
-        work for each in Sessions.of_every_project(memory.layout) for work in reversed(each.all_work())
-    )
-    works = {work.session: work for work in records}
+    projects = Sessions.of_every_project(memory.layout)
+    works = {work.session: work for sessions in projects for work in reversed(sessions.all_work())}
     for folder in {str(memory.workspace), *(work.cwd for work in works.values())}:
-        works = {
-            w.session: w for w in checkpoints_of(memory.at(Path(folder))).works[::-1] if w.parts()
-        } | works
-    observe = cache(anchors.observe)
-    return [
-        Handoff(work, live, anchors.judge(work, live, is_same_checkout=True))
-        for work in sorted(works.values(), key=lambda work: work.saved_at, reverse=True)[
-            offset : offset + limit
-        ]
-        for live in [observe(memory.layout, work.checkout, tuple(work.fingerprints))]
-    ]
+        oldest_first = reversed(checkpoints_of(memory.at(Path(folder))).works)
+        works = {work.session: work for work in oldest_first if work.parts()} | works
+    newest = sorted(works.values(), key=lambda work: work.saved_at, reverse=True)
+    observe, handoffs = cache(anchors.observe), []
+    for work in newest[offset : offset + limit]:
+        live = observe(memory.layout, work.checkout, tuple(work.fingerprints))
+        handoffs.append(Handoff(work, live, anchors.judge(work, live, is_same_checkout=True)))
+    return handoffs
 
 
 def _works(
@@ -198,19 +192,13 @@ def _works(
         return bool(work.checkout) and memory.is_same_project(work.checkout)
 
     yield from _recorded(memory, excluded, is_wanted, with_finished=bool(hint))
-    names = (
-        [hint]
-        if hint
-        else [each.name for each in (memory.workspace, memory.checkout.root, memory.checkout.main)]
-    )
+    names = [hint] if hint else [memory.workspace.name, memory.checkout.root.name, memory.checkout.main.name]
     read = (work for work in transcripts.newest_first(names) if hint or is_this_project(work))
     is_private = History.of(memory.layout, memory.checkout.main).is_private
-    found = list(
-        islice((work for work in read if is_wanted(work) and not is_private(sha256(work.session))), limit)
-    )
-    for checkout in dict.fromkeys(
-        work.checkout for work in found if work.checkout and not is_this_project(work)
-    ):
+    wanted = (work for work in read if is_wanted(work) and not is_private(sha256(work.session)))
+    found = list(islice(wanted, limit))
+    elsewhere = (work.checkout for work in found if work.checkout and not is_this_project(work))
+    for checkout in dict.fromkeys(elsewhere):
         yield from _recorded(memory.at(Path(checkout)), excluded, is_wanted, with_finished=False)
     yield from found
     listed = {work.session for work in found}
@@ -225,9 +213,7 @@ def _recorded(
     listed = [work for work in known if work.is_open]
     finished = [work for work in known if work.has_work and not work.is_open]
     listed += finished if with_finished else finished[:1]
-    theirs = (
-        w for w in checkpoints_of(memory).works if w.checkpoint and not w.checkpoint.is_ours and is_wanted(w)
-    )
+    theirs = (work for work in checkpoints_of(memory).works if work.is_foreign and is_wanted(work))
     return (listed or known[:1]) + list(islice((work for work in theirs if not work.parts()), 1))
 
 
@@ -238,19 +224,13 @@ def _crash_entries(memory: Memory) -> Iterator[Work]:
     """
     if not (index := memory.stores.existing_index(memory.layout)):
         return
-    logged = index.crash_entries()[::-1]
+    sessions = {(entry.path, entry.entry_at): entry.session for entry in index.crash_entries()}
     for note in index.crash_notes(apart_from_title=CRASH_TITLE):
-        session = next(
-            (entry.session for entry in logged if entry.path == note.path and entry.entry_at == note.at), ""
-        )
-        tool, source, story = note.actor.removesuffix("-floor"), f"{note.actor}-journal", note.body
-        yield Work(
-            tool=tool, source=source, session=session, saved_at=note.at, narrative=story[:NARRATIVE_CHARS]
-        )
+        tool, source = note.actor.removesuffix("-floor"), f"{note.actor}-journal"
+        session, story = sessions.get((note.path, note.at), ""), note.body[:NARRATIVE_CHARS]
+        yield Work(tool=tool, source=source, session=session, saved_at=note.at, narrative=story)
 
 
 def _is_here(memory: Memory, work: Work) -> bool:
-    root = str(memory.checkout.root)
-    return work.checkout == root or (
-        bool(work.checkout) and os.path.realpath(work.checkout) == os.path.realpath(root)
-    )
+    saved, root = work.checkout, str(memory.checkout.root)
+    return saved == root or (bool(saved) and os.path.realpath(saved) == os.path.realpath(root))

@@ -56,11 +56,8 @@ def context_probe(
             probe.action, probe.continuation = "verify_anchors", found
     elif event_hint == "session_end" and transcripts == "none":
         probe.action = "journal"
-    facts = {
-        "runtime": runtime,
-        "eventHint": event_hint,
-        "cwdHash": sha256(cwd or str(memory.workspace))[:16],
-    }
+    cwd_hash = sha256(cwd or str(memory.workspace))[:16]
+    facts = {"runtime": runtime, "eventHint": event_hint, "cwdHash": cwd_hash}
     outcome = present(event=probe.event, action=probe.action, verdict=probe.verdict)
     outcome |= present(promptDigestHash=sha256(prompt_digest)[:16] if prompt_digest else None)
     event = Event("memory.context_probe", f"context-probe:{runtime}", {**facts, **outcome})

@@ -126,12 +126,16 @@ def _store(
     elif draft.pin != admission.pin or (draft.scope == "user") != (admission.scope == "user"):
         how = "" if draft.is_private else f" The user can pin it: {host.command('pin', saved.tag)}"
         saved.hints.append(f"Saved as an ordinary note of this project.{how}")
-    if old := [note for note in old if note.key != saved.key]:
-        _supersede(memory, saved, old, is_confirmed=is_confirmed, is_restated=is_restated)
-    settled = {
-        saved.key,
-        *(note.key for note in (*dealt_with, *linked(memory, events.EXPLAINED, dealt_with))),
-    }
+    old = [note for note in old if note.key != saved.key]
+    if old and saved.standing in (None, "flagged"):
+        for note in old:
+            link(memory, events.REPLACING, _note_of(memory, saved), note)
+        saved.hints.append("The old note stays until this one is approved.")
+    elif old:
+        why: dict[str, object] = {"supersededBy": saved.path}
+        saved.superseded = retire(memory, old, why, is_confirmed=is_confirmed, is_restated=is_restated)
+    dealt_with += linked(memory, events.EXPLAINED, dealt_with)
+    settled = {saved.key, *(note.key for note in dealt_with)}
     saved.similar = [summary_of(memory, hit.note) for hit in close if hit.note.key not in settled][:3]
     if saved.similar:
         saved.hints.append("If this replaces a similar note, repeat the call with supersedes=<its path>.")
@@ -146,18 +150,6 @@ def _explain(memory: Memory, saved: Saved, own: Draft) -> None:
     saved.explanation = explanation.path
     state = "held for review" if explanation.standing == "flagged" else "unverified"
     saved.hints.append(f"The note is the user's own words. Your text is kept beside it, {state}.")
-
-
-def _supersede(
-    memory: Memory, saved: Saved, old: list[Note], *, is_confirmed: bool, is_restated: bool
-) -> None:
-    if saved.standing not in (None, "flagged"):
-        why: dict[str, object] = {"supersededBy": saved.path}
-        saved.superseded = retire(memory, old, why, is_confirmed=is_confirmed, is_restated=is_restated)
-        return
-    for note in old:
-        link(memory, events.REPLACING, _note_of(memory, saved), note)
-    saved.hints.append("The old note stays until this one is approved.")
 
 
 def _note_of(memory: Memory, saved: Saved) -> Note:

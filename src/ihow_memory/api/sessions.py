@@ -86,17 +86,14 @@ def _new_work(memory: Memory) -> Work:
 def _save_turn(memory: Memory, turn: Turn, seconds: float) -> None:
     """Save the text before the anchors, for which git may be slow, so that a crash does not lose it."""
     sessions, kept, session = sessions_of(memory), history.history_of(memory), sha256(memory.caller.session)
+    root = memory.checkout.root
     with sessions.anchoring():
         with sessions.keeping:
             if kept.is_private(session):
                 return
-            turn.at, (turn.commit, turn.branch) = (
-                clock.instant(),
-                git.position(memory.checkout.root, _HURRIED_SECONDS),
-            )
-            record = history.fit_to_keep(
-                turn, memory.caller.host.name, memory.checkout.root, memory.workspace
-            )
+            turn.at = clock.instant()
+            turn.commit, turn.branch = git.position(root, _HURRIED_SECONDS)
+            record = history.fit_to_keep(turn, memory.caller.host.name, root, memory.workspace)
             record = withheld(memory, purged_only=True).turn(record)  # an open chat may repeat a purged note
             if is_history := history.is_on(memory) and bool(record.prompt or record.answer or record.files):
                 kept.add(session, [record])
@@ -123,9 +120,8 @@ def _work_for(memory: Memory, prompt: str, turn: Turn) -> Work:
     if not task and turn.todos:
         task = tasks.planned_in(turn, [w for w in tasks_of(memory) if w.task_id != (own and own.task_id)])
     if own and not task:  # another chat, or the user closing it, may have moved this session's task on
-        task = next(
-            (w for w in tasks_of(memory) if w.task_id == own.task_id and w.sequence > own.sequence), None
-        )
+        later = (w for w in tasks_of(memory) if w.task_id == own.task_id and w.sequence > own.sequence)
+        task = next(later, None)
     work = tasks.inherit(_new_work(memory), task) if task else own or _new_work(memory)
     if not (task and task.task_id != (own and own.task_id)) and tasks.starts_another(work, turn):
         work = _new_work(memory)
@@ -142,12 +138,9 @@ def _anchor(memory: Memory, work: Work, seconds: float) -> None:
     recorded, fingerprints = anchors.record(memory.layout, work, seconds)
     with sessions.changing:
         now = sessions.work(work.session)
+        is_whole = now and now.git and (now.git.status_hash or now.git.hashes is not None)
         # A later turn asks git for itself, and a hurried try must not replace a whole answer.
-        if (
-            now
-            and now.saved_at == work.saved_at
-            and not (now.git and (now.git.status_hash or now.git.hashes is not None))
-        ):
+        if now and now.saved_at == work.saved_at and not is_whole:
             sessions.save_work(now.model_copy(update={"git": recorded, "fingerprints": fingerprints}))
 
 

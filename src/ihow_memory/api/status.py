@@ -103,11 +103,8 @@ def reindex(memory: Memory) -> Reindexed:
 
 def spaces(memory: Memory) -> list[Space]:
     """This project's store, then every other one under the home."""
-
-    def files(layout: Layout) -> int:
-        return sum(kind_of(path) != "candidate" for path, _ in layout.walk("memory", {}))
-
-    return [
-        Space(each.space, str(each.memory), files(each), each == memory.layout)
-        for each in memory.every_layout()
-    ]
+    found = []
+    for layout in memory.every_layout():
+        files = sum(kind_of(path) != "candidate" for path, _ in layout.walk("memory", {}))
+        found.append(Space(layout.space, str(layout.memory), files, layout == memory.layout))
+    return found

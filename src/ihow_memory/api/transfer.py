@@ -75,9 +75,8 @@ def import_notes(memory: Memory, source: Path, *, preview: bool, progress: Progr
             metadata = present(imported_from=row.origin, visibility=visibility)
             draft = draft_of(item.text, item.title[:200], memory.caller.author, metadata)
             admission, text_hash = admit(draft, memory.caller, Evidence()), notes.fingerprint(draft.note.text)
-            same = (
-                n for index in memory.indexes for n in index.with_body(notes.fingerprint(draft.note.body))
-            )
+            body_hash = notes.fingerprint(draft.note.body)
+            same = (note for index in memory.indexes for note in index.with_body(body_hash))
             if text_hash in seen or any(note.title in (draft.note.title, "") for note in same):
                 row.status = "duplicate"
             else:
@@ -95,9 +94,8 @@ def _markdown(source: Path, own: Path) -> Iterator[_Item]:
     files = [source] if source.is_file() else []
     for parent, folders, names in os.walk(source):
         folders[:] = sorted(name for name in folders if name[0] != "." and Path(parent, name) != own)
-        files += (
-            Path(parent, n) for n in sorted(names) if n[0] != "." and n.lower().endswith((".md", ".markdown"))
-        )
+        markdown = (name for name in names if name[0] != "." and name.lower().endswith((".md", ".markdown")))
+        files += (Path(parent, name) for name in sorted(markdown))
     for file in (file for file in files if not file.is_symlink()):
         origin = well_formed(file.relative_to(source).as_posix() if file != source else file.name)
         try:
@@ -126,9 +124,8 @@ def _graph(source: Path) -> Iterator[_Item]:
 
 def _graph_items(origin: str, record: dict[str, Any]) -> list[_Item]:
     is_relation = record["type"] == "relation"
-    names = [
-        record[key] for key in (("from", "relationType", "to") if is_relation else ("name", "entityType"))
-    ]
+    keys = ("from", "relationType", "to") if is_relation else ("name", "entityType")
+    names = [record[key] for key in keys]
     facts = [] if is_relation else record["observations"]
     if not isinstance(facts, list) or not all(isinstance(part, str) for part in names + facts):
         raise TypeError
