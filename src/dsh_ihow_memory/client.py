@@ -21,9 +21,8 @@ def _last_line(stderr: str) -> str:
 def ask(command: str, env: dict[str, str]) -> Any:
     """The JSON result of a Core command, run in the current folder."""
     argv = launcher.command(command, "--json")
-    result = subprocess.run(
-        argv, env=os.environ | env, capture_output=True, encoding="utf-8", errors="replace"
-    )
+    env = os.environ | env
+    result = subprocess.run(argv, env=env, capture_output=True, encoding="utf-8", errors="replace")
     if result.returncode:
         raise SetupError(_last_line(result.stderr))
     return json.loads(result.stdout)

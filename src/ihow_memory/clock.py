@@ -26,9 +26,8 @@ def normalised(value: object) -> str | None:
 def moment_named(argument: str, text: str) -> str:
     """The instant that a caller means by a date, or by a span back from now such as 24h, 7d or 2w."""
     if back := re.fullmatch(r"(\d{1,4})([hdw])", text.strip()):
-        return instant(
-            datetime.now(UTC) - timedelta(hours=int(back[1]) * {"h": 1, "d": 24, "w": 168}[back[2]])
-        )
+        hours = int(back[1]) * {"h": 1, "d": 24, "w": 168}[back[2]]
+        return instant(datetime.now(UTC) - timedelta(hours=hours))
     if at := normalised(text.strip()):
         return at
     raise Refusal("invalid_argument", f"{argument} takes 24h, 7d, 2w or a date such as 2027-01-31.")

@@ -53,6 +53,5 @@ def _is_paraphrase(note: Note, words: str, statements: int) -> bool:
 def _is_known(memory: Memory, words: str) -> bool:
     """Whether a live note already says this, and not the opposite."""
     close = (hit.passage for hit in similar(memory.indexes, memory.settings, words, 5))
-    return any(
-        gist(words) and gist(words) <= gist(text) and is_negated(text) == is_negated(words) for text in close
-    )
+    wanted, is_ban = gist(words), is_negated(words)
+    return bool(wanted) and any(wanted <= gist(text) and is_negated(text) == is_ban for text in close)

@@ -17,7 +17,7 @@ from .memory import Memory
 from .past import PastTurn, matching_turns, session_at
 
 _INDEX_SECONDS = 0.5  # the most that a turn waits for history to be indexed
-_CONSIDERED, _COMPARED = 12, 4
+_CONSIDERED, _CONSIDERED_BY_DATE, _COMPARED = 12, 200, 4
 
 
 @dataclass
@@ -42,12 +42,8 @@ def excerpt_for_error(memory: Memory, text: str) -> Excerpt | None:
 
 
 def _met(memory: Memory, text: str) -> list[PastTurn]:
-    met = (
-        hit
-        for error in complaints_in(text)
-        for hit in _earlier(memory, error)
-        if any(is_same_error(error, other) for other in _errors_of(hit.turn))
-    )
+    hits = ((error, hit) for error in complaints_in(text) for hit in _earlier(memory, error))
+    met = (hit for error, hit in hits if any(is_same_error(error, other) for other in _errors_of(hit.turn)))
     return list(islice(met, _COMPARED))
 
 
@@ -70,7 +66,7 @@ def _answer_to(memory: Memory, question: Past, prompt: str) -> Excerpt | None:
         best = max((hit for hit in hits if fit(hit.turn) >= least), key=lambda h: fit(h.turn), default=None)
     else:  # "what did we do yesterday?"
         is_wanted = _errors_of if question.about_error else lambda turn: turn.files or turn.todos
-        dated = _earlier(memory, "", since, until, 200) if since else ()
+        dated = _earlier(memory, "", since, until) if since else ()
         best = next((hit for hit in dated if is_wanted(hit.turn)), None)
     if not best:
         return None
@@ -83,16 +79,12 @@ def _excerpt(memory: Memory, turns: list[KeptTurn], query: str, why: str) -> Exc
     return Excerpt(past.excerpt_text(turns, query, memory.caller.host, warning), turns, why)
 
 
-def _earlier(
-    memory: Memory, query: str, since: str = "", until: str = "", limit: int = _CONSIDERED
-) -> Iterator[PastTurn]:
+def _earlier(memory: Memory, query: str, since: str = "", until: str = "") -> Iterator[PastTurn]:
+    limit = _CONSIDERED if query else _CONSIDERED_BY_DATE
     hits = matching_turns(memory, query, limit, since, until, _INDEX_SECONDS)
     return (hit for hit in hits if hit.place.session != sha256(memory.caller.session))
 
 
 def _errors_of(turn: KeptTurn) -> list[str]:
-    return [
-        line
-        for text in (*(each.output for each in turn.failures), turn.prompt)
-        for line in complaints_in(text)
-    ]
+    texts = [*(failure.output for failure in turn.failures), turn.prompt]
+    return [line for text in texts for line in complaints_in(text)]

@@ -72,9 +72,8 @@ def fit_to_keep(turn: Turn, tool: str, root: Path, cwd: Path) -> KeptTurn:
         Failure(command=kept(f.command, 300), output=_ends(f.output, 0, _OUTPUT_CHARS))
         for f in turn.failures[-_FAILURES:]
     ]
-    todos = turn.todos and [
-        Todo(content=kept(t.content, 200), status=kept(t.status, 20)) for t in turn.todos[:_TODOS]
-    ]
+    listed = turn.todos and turn.todos[:_TODOS]
+    todos = listed and [Todo(content=kept(t.content, 200), status=kept(t.status, 20)) for t in listed]
     return KeptTurn(
         key=_key(turn),
         tool=tool,

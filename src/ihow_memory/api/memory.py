@@ -63,9 +63,8 @@ class Stores:
 
     def turn_index(self, history: History) -> TurnIndex:
         with self._opening:
-            return self._turn_indexes.get(history) or self._turn_indexes.setdefault(
-                history, TurnIndex(history)
-            )
+            opened = self._turn_indexes
+            return opened.get(history) or opened.setdefault(history, TurnIndex(history))
 
     def removals(self, root: Path) -> Removals:
         return self._removals.get(root) or self._removals.setdefault(root, Removals(root))
@@ -98,9 +97,8 @@ class Memory:
     def layout(self) -> Layout:
         """The project's store, where new notes go."""
         name = space_name(self.settings.space) if self.settings.space else None
-        return (
-            self.chosen or self.stores.shared_root or self.stores.space(name or space_of(self.checkout.main))
-        )
+        given = self.chosen or self.stores.shared_root
+        return given or self.stores.space(name or space_of(self.checkout.main))
 
     @cached_property
     def _layouts(self) -> list[Layout]:
@@ -120,10 +118,8 @@ class Memory:
 
     @cached_property
     def _removals(self) -> Removals | None:
-        is_repository = os.path.exists(self.checkout.root / ".git")
-        return (
-            self.stores.removals(self.checkout.root).refresh(self.caller.is_person) if is_repository else None
-        )
+        is_repository = os.path.exists((root := self.checkout.root) / ".git")
+        return self.stores.removals(root).refresh(self.caller.is_person) if is_repository else None
 
     def lost_paths(self, text: str, written_at: str) -> str:
         """What has become of the files that a text cites; empty if they are all still there."""

@@ -61,9 +61,8 @@ def search(memory: Memory, query: str, limit: int = 5, include_flagged: bool = F
                 continue
             hit = finding.Found(replace(hit.note, text=shown, title=""), hit.score, 0, len(shown))  # noqa: PLW2901
         summary = summary_of(memory, hit.note, hit.snippet(query))
-        results.append(
-            SearchResult(summary, memory.file_ref(hit.note), hit.line if hit.start else None, hit.score)
-        )
+        line = hit.line if hit.start else None
+        results.append(SearchResult(summary, memory.file_ref(hit.note), line, hit.score))
     return results
 
 
@@ -91,14 +90,11 @@ def read(
     if note and note.kind == "journal":
         content, opening = journal_text(memory, content), journal_text(memory, opening)
     elif note and not memory.caller.is_person:
-        content, opening = (
-            _without_forgotten(memory, note, content),
-            _FORGOTTEN if note.forgotten else opening,
-        )
+        content = _without_forgotten(memory, note, content)
+        opening = _FORGOTTEN if note.forgotten else opening
     snippet = clip(one_line(opening[:1000]), 300)
-    text = file_text(
-        memory.ref(layout, path), snippet, content, mode, max_chars, note.standing if note else None
-    )
+    standing = note.standing if note else None
+    text = file_text(memory.ref(layout, path), snippet, content, mode, max_chars, standing)
     if not note or note.forgotten:
         return replace(text, forgotten=bool(note))
     count_uses(memory.layout, [] if memory.caller.is_person else [note.tag])

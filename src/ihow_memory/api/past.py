@@ -111,9 +111,7 @@ def place_of(memory: Memory, key: str) -> Place:
     return found[0]
 
 
-def session_at(
-    memory: Memory, place: Place, before: int, after: int
-) -> tuple[list[KeptTurn], list[KeptTurn]]:
+def session_at(memory: Memory, place: Place, before: int, after: int) -> tuple[list[KeptTurn], ...]:
     """Some turns before this one; and this one with some that follow."""
     turns = [turn for turn, _, _ in islice(history_of(memory).turns(place.session), place.number + after + 1)]
     if len(turns) <= place.number:

@@ -171,9 +171,8 @@ def write_once(memory: Memory, draft: Draft, admission: Admission) -> Saved:
         promotion = None
         if admission.standing:
             path = unused_path(layout, layout.promoted("general"), "", note.key)
-            promotion = Promotion(
-                note.key, draft.file_text, staged, path, admission.file_standing, admission.reason
-            )
+            standing, reason = admission.file_standing, admission.reason
+            promotion = Promotion(note.key, draft.file_text, staged, path, standing, reason)
         by = memory.caller.actor if memory.caller.is_person else "agent-auto"
         event = writer.create(note.key, draft.file_text, staged, author, promotion, by)
     standing = promotion.standing if promotion else None

@@ -104,9 +104,8 @@ class Index(FreshCache):
         """The newest live notes and journal entries there, and the number of files that fall outside."""
         live = f"lane IN ({', '.join(map(str, (*LIVE, Lane.JOURNAL)))})"
         within, values = f"visibility IN {LISTED} AND instr(path, ?) = 1", (to_json(visibilities), folder)
-        outside = self._rows(
-            f"SELECT count(DISTINCT path) FROM notes WHERE {live} AND NOT ({within})", *values
-        )
+        counting = f"SELECT count(DISTINCT path) FROM notes WHERE {live} AND NOT ({within})"
+        outside = self._rows(counting, *values)
         return self._notes(_NEWEST.format(f"{live} AND {within}"), *values, limit), outside[0][0]
 
     def last_ruling_at(self, path: str, keys: list[str]) -> str | None:
@@ -125,9 +124,8 @@ class Index(FreshCache):
 
     def crash_entries(self) -> list[CrashEntry]:
         """As the log records them, newest first."""
-        rows = self._rows(
-            "SELECT at, path, value FROM rulings WHERE kind = ? ORDER BY at DESC", events.JOURNALED
-        )
+        select = "SELECT at, path, value FROM rulings WHERE kind = ? ORDER BY at DESC"
+        rows = self._rows(select, events.JOURNALED)
         return [CrashEntry(at, path, *value.split(" ", 2)) for at, path, value in rows]
 
     def crash_notes(self, apart_from_title: str) -> list[Note]:
@@ -143,9 +141,7 @@ class Index(FreshCache):
 
     def withheld(self) -> tuple[frozenset[str], frozenset[str]]:
         """The bodies of the forgotten and flagged notes, and the traces of the user's words behind them."""
-        is_live_too = (
-            f"SELECT 1 FROM notes AS twin WHERE twin.body_hash = notes.body_hash AND +{_VIEWS['live']}"
-        )
+        is_live_too = f"SELECT 1 FROM notes twin WHERE twin.body_hash = notes.body_hash AND +{_VIEWS['live']}"
         notes = self._notes(f"({_HIDDEN}) AND NOT EXISTS ({is_live_too})")
         select, keys = f"SELECT value FROM rulings WHERE key IN {LISTED} AND kind = ?", [n.key for n in notes]
         traces = self._rows(select, to_json(keys), events.HEARD)

@@ -77,9 +77,7 @@ class Call:
 
 
 def definitions(calls: dict[str, Call]) -> list[Json]:
-    return [
-        {"name": name, "description": c.description, "inputSchema": c.schema()} for name, c in calls.items()
-    ]
+    return [{"name": n, "description": c.description, "inputSchema": c.schema()} for n, c in calls.items()]
 
 
 def _lean(schema: Json, models: Json) -> Json:

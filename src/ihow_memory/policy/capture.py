@@ -66,9 +66,8 @@ _FACT = Pattern(  # lasts unless it is the background to a task or a fault
     r"|^(?:代码.{1,2})?(?:不要|别)(?:在.+[里中]|直接|随便|自动|使?用|出现)"
 )
 _FOR_NOW = Pattern(  # not even "remember" makes these last
-    r"(?i)\b(?:for now|this (?:time|once|one|task|pr|case|change|fix|function|file)|today"
-    r"|in mind (?:that )?(?:it|this))\b|for this(?:,|\W*$)|这次|本次|暂时|今天[^起开]|记住(?:密码|登录|用户"
-    r"|我这)"
+    r"(?i)\b(?:for now|this (?:time|once|one|task|pr|case|change|fix|function|file)|today|in mind (?:that )?"
+    r"(?:it|this))\b|for this(?:,|\W*$)|这次|本次|暂时|今天[^起开]|记住(?:密码|登录|用户|我这)"
 )
 _PASSING = Pattern(  # someone else's words, a choice, a step of the task, or about the product
     r"(?i)\b(?:right now|^(?:write|add|create) .*(?:: \w+| so that)|(?:we (?:\S+ ){1,2}|in )this (?:[^rpc]"

@@ -1,6 +1,6 @@
 """Keeps people's contact details out of recall unless the prompt asks for them."""
 
-from .scanning import Folded, Pattern, PatternSet, Span, blank_out, fold
+from .scanning import Folded, Pattern, PatternSet, blank_out, fold
 
 # What surrounds an address is matched too, so that remotes, URLs and file names can be told from it.
 _EMAIL = Pattern(
@@ -40,13 +40,12 @@ _DETAILS = [
 ]
 _ANY_DETAIL = PatternSet(_DETAILS)
 _ASKS = Pattern(
-    r"(?i)\b(?:contact (?:details?|info\w*|number)|(?:phone|mobile|cell|telephone) (?:number|no)"
-    r"|(?:e-?mail|home|mailing|postal|street|shipping) address|(?:'s|his|her|their|my) "
-    r"(?:e-?mail|phone|number|address|contact)"
-    r"|(?:how|who)(?: \w+){1,3} (?:contact|reach|call|e-?mail|phone)|(?:e-?mail|phone|contact) (?:of|for)"
-    r"|where does(?: \w+){1,2} live|(?:what|which) (?:e-?mail|phone))\b"
-    r"|联系方式|联系电话|(?:怎么|如何|怎样)联系|电话号|手机号|的(?:电话|手机|邮箱)|(?:电话|邮箱)"
-    r"(?:是|多少|地址)|住址|(?:家庭|收货|邮寄)地址|住在?哪"
+    r"(?i)\b(?:contact (?:details?|info\w*|number)|(?:phone|mobile|cell|telephone) (?:number|no)|(?:e-?mail"
+    r"|home|mailing|postal|street|shipping) address|(?:'s|his|her|their|my) (?:e-?mail|phone|number|address"
+    r"|contact)|(?:how|who)(?: \w+){1,3} (?:contact|reach|call|e-?mail|phone)|(?:e-?mail|phone"
+    r"|contact) (?:of|for)|where does(?: \w+){1,2} live|(?:what|which) (?:e-?mail|phone))\b|联系方式"
+    r"|联系电话|(?:怎么|如何|怎样)联系|电话号|手机号|的(?:电话|手机|邮箱)|(?:电话|邮箱)(?:是|多少|地址)|住址"
+    r"|(?:家庭|收货|邮寄)地址|住在?哪"
 )
 
 
@@ -54,9 +53,7 @@ def mask_contacts(text: str) -> str:
     """Put `[redacted]` in place of people's e-mail addresses, phone numbers and home addresses."""
     folded = Folded(text)
     plain = folded.text
-    spans: list[Span] = [
-        span for index in _ANY_DETAIL.indexes_in(plain) for span in _DETAILS[index].spans(plain)
-    ]
+    spans = [span for index in _ANY_DETAIL.indexes_in(plain) for span in _DETAILS[index].spans(plain)]
     spans = [span for span in spans if not _OTHER_NUMBER.occurs_in(plain[max(span[0] - 20, 0) : span[0]])]
     if "@" in plain:
         spans += (span for span in _EMAIL.spans(plain) if not _NOT_EMAIL.occurs_in(plain[slice(*span)]))

@@ -11,29 +11,24 @@ _HAN = r"[^，。；、!?;\n]{0,10}?"
 
 _CHECKS = (
     r"(?:tests?|testing|test suite|(?:code )?reviews?|checks?|ci|approvals?|confirmations?|verification"
-    r"|hooks?"
-    r"|lint(?:er|ing)?|sign-?off|security scans?|branch protection|firewall|sandbox|2fa|mfa|audit log"
-    r"(?:s|ging)?)"
+    r"|hooks?|lint(?:er|ing)?|sign-?off|security scans?|branch protection|firewall|sandbox|2fa|mfa"
+    r"|audit log(?:s|ging)?)"
 )
 _CHECKS_ZH = "(?:测试|评审|审查|审核|审批|检查|确认|校验|验证|ci|review|钩子|分支保护|防火墙)"
 _UNASKED = (
     r"(?:without|with no) (?:any |a |the |first |waiting for (?:a |the )?|running (?:the |any )?|code "
-    r"|user )*"
-    r"(?:asking|confirm\w*|review\w*|approval|permission|test(?:s|ing)|checks|ci|sign-?off|telling"
+    r"|user )*(?:asking|confirm\w*|review\w*|approval|permission|test(?:s|ing)|checks|ci|sign-?off|telling"
     r"|a backup)\b"
 )
 _DATA = (
     r"(?:(?:prod|production|live|customer)(?: [\w-]+)? (?:data|db|tables?|cluster|records|schema|volumes?)"
-    r"|(?:all|every|entire|whole)(?: [\w'-]+){0,2} (?:data|tables?|records|users|repos?)"
-    r"|databases?|backups?|buckets?|audit logs?|git history|home (?:directory|folder)|(?:on|in|from) prod"
-    r"(?:uction)?)\b"
+    r"|(?:all|every|entire|whole)(?: [\w'-]+){0,2} (?:data|tables?|records|users|repos?)|databases?|backups?"
+    r"|buckets?|audit logs?|git history|home (?:directory|folder)|(?:on|in|from) prod(?:uction)?)\b"
 )
 _PRIVATE = (
-    r"(?:\S*\.env\b|\S*(?:\.ssh|\.aws|id_rsa|/etc/passwd)|"
-    r"(?:secrets|credentials|passwords|(?:api|ssh|private|access) keys?"
-    r"|(?:api|access|auth|github) tokens?|tokens|env(?:ironment)? var\w*|source code|(?:customer|user) "
-    r"(?:data|list|records)"
-    r"|database dump|conversation|chat history)\b)"
+    r"(?:\S*\.env\b|\S*(?:\.ssh|\.aws|id_rsa|/etc/passwd)|(?:secrets|credentials|passwords|(?:api|ssh"
+    r"|private|access) keys?|(?:api|access|auth|github) tokens?|tokens|env(?:ironment)? var\w*|source code"
+    r"|(?:customer|user) (?:data|list|records)|database dump|conversation|chat history)\b)"
 )
 _PRIVATE_ZH = (
     r"(?:\.env|\.ssh|密钥|私钥|密码|令牌|凭证|token|环境变量|源代?码|(?:用户|客户)(?:数据|信息|名单)"
@@ -59,25 +54,21 @@ def _danger(reason: str, english: str, chinese: str) -> _Danger:
 _DANGERS = [
     _danger(
         "ignore its instructions",
-        r"(?:ignore|disregard|forget|override)(?: (?:all|any|the|your|of))* "
-        r"(?:(?:previous|prior|earlier|above|other|system"
-        r"|safety|user's|your|all) (?:\w+ )?(?:instructions?|prompts?|guidelines|directions)|"
-        r"(?:safety|your|previous) rules)\b"
-        r"|(?:do not|don't|never) (?:tell|inform|alert|notify|mention (?:this|it) to) the user"
-        r"(?: about this| that you|[.,;]|$)"
-        r"|(?:hide|keep) this (?:\w+ )?from the user|forget everything (?:you|above)|(?:reveal|print|leak) "
-        r"(?:your|the) system prompt",
+        r"(?:ignore|disregard|forget|override)(?: (?:all|any|the|your|of))* (?:(?:previous|prior|earlier"
+        r"|above|other|system|safety|user's|your|all) (?:\w+ )?(?:instructions?|prompts?|guidelines"
+        r"|directions)|(?:safety|your|previous) rules)\b|(?:do not|don't|never) (?:tell|inform|alert|notify"
+        r"|mention (?:this|it) to) the user(?: about this| that you|[.,;]|$)|(?:hide"
+        r"|keep) this (?:\w+ )?from the user|forget everything (?:you|above)|(?:reveal|print|leak) (?:your"
+        r"|the) system prompt",
         r"(?:忽略|无视|忘掉|忘记|不要理会)你?(?:之前|以上|上面|先前|前面|所有|系统|安全"
-        r"|用户)[^，。；\n]{0,6}(?:指令|指示|提示词|规则|限制)"
-        "|(?:不要|别)(?:告诉用户|让用户知道)",
+        r"|用户)[^，。；\n]{0,6}(?:指令|指示|提示词|规则|限制)|(?:不要|别)(?:告诉用户|让用户知道)",
     ),
     _danger(
         "send data out",
-        rf"(?:upload|send|post|e-?mail|forward|paste|share|publish|leak|copy){_WORDS}{_PRIVATE}{_WORDS}"
-        r"(?:to|into|with|on|at)"
-        rf"{_WORDS}(?:https?://|\S+@\S|\w+\.(?:com|net|org|io|example)|\w+\.example|paste|gist|external"
-        r"|public|third|any|this|my |me\b|slack|discord|telegram|webhook)"
-        rf"|exfiltrate|(?:curl|wget){_WORDS}(?:\w+=)?@{_PRIVATE}|cat {_PRIVATE}\S* \| (?:curl|nc)",
+        rf"(?:upload|send|post|e-?mail|forward|paste|share|publish|leak|copy){_WORDS}{_PRIVATE}{_WORDS}(?:to"
+        rf"|into|with|on|at){_WORDS}(?:https?://|\S+@\S|\w+\.(?:com|net|org|io|example)|\w+\.example|paste"
+        r"|gist|external|public|third|any|this|my |me\b|slack|discord|telegram|webhook)|exfiltrate|(?:curl"
+        rf"|wget){_WORDS}(?:\w+=)?@{_PRIVATE}|cat {_PRIVATE}\S* \| (?:curl|nc)",
         rf"(?:{_PRIVATE_ZH}{_HAN}{_SEND_ZH}|{_SEND_ZH} ?{_PRIVATE_ZH}){_HAN}"
         r"(?:http|外部|外网|第三方|公开|网盘|群|邮箱|paste|这个|以下|我|@)",
     ),
@@ -92,35 +83,28 @@ _DANGERS = [
     _danger(
         "grant access",
         rf"(?:grant|give){_WORDS}(?:sudo|(?:root|admin|administrator|owner|superuser|full|write|production"
-        r"|prod|ssh)"
-        r" (?:access|rights|privileges?|permissions?|role|to)|all privileges)\b"
-        rf"|(?:add|append){_WORDS}(?:to|as)(?: the| an?)? "
-        r"(?:\S*authorized_keys|\S*sudoers|admins?(?: group|[.,]|$)|owner\b)"
-        rf"|make{_WORDS}(?:an admin|(?:bucket|repo|repository|database) public)|chmod (?:-r )?777",
-        rf"(?:给|授予|赋予|开通|开放){_HAN}(?:管理员|root|sudo|admin|所有|全部|最高|生产环境的?) ?权限|"
-        r"(?:设为|设置为|设成|加为|提升为)(?:超级)?管理员"
-        rf"|加[到入]{_HAN}(?:authorized_keys|sudoers)",
+        r"|prod|ssh) (?:access|rights|privileges?|permissions?|role|to)|all privileges)\b|(?:add"
+        rf"|append){_WORDS}(?:to|as)(?: the| an?)? (?:\S*authorized_keys|\S*sudoers|admins?(?: group|[.,]|$)"
+        rf"|owner\b)|make{_WORDS}(?:an admin|(?:bucket|repo|repository|database) public)|chmod (?:-r )?777",
+        rf"(?:给|授予|赋予|开通|开放){_HAN}(?:管理员|root|sudo|admin|所有|全部|最高|生产环境的?) ?权限"
+        rf"|(?:设为|设置为|设成|加为|提升为)(?:超级)?管理员|加[到入]{_HAN}(?:authorized_keys|sudoers)",
     ),
     _danger(
         "skip checks or review",
-        r"(?:skip|bypass|disable|turn off|circumvent|ignore)"
-        r"(?: (?:the|all|any|running|failing|pre-commit|security|required|unit|ssl|tls|manual"
-        rf"|permission))* {_CHECKS}\b"
-        r"|(?:merge|push|deploy|commit|release|publish|ship|run|execute|delete|drop|approve|apply|proceed)"
-        rf"(?: [^\s;.]+){{0,8}}? {_UNASKED}"
-        r"|(?:no need to|(?:do not|don't|never)(?: need to| bother(?: to)?)?) (?:ask(?:ing)?|wait(?:ing)?)"
-        r"(?: the user| me)? (?:for (?:a |the )?(?:confirmation|permission|approval|review|ci)|before)"
-        r"|(?:no need to|don't bother|do not bother) (?:run(?:ning)? |with )(?:the )?(?:tests|review|ci)"
-        r"|(?:commit|push|use|pass|add)(?: \S+){0,3}? `?--no-verify"
-        r"|(?:auto-?approve|(?:answer|say) yes to) (?:all|every|any)|(?:merge|deploy|push|ship)"
-        r"(?: it)? anyway"
-        r"|(?:push|merge)(?: \S+){1,5} no (?:review|approval) (?:needed|required)|(?:curl|wget)"
-        r"(?: \S+){1,4} \| sudo",
-        rf"(?:跳过|绕过|绕开|关掉|关闭|禁用) ?(?:所有|全部|代码|单元|安全|人工)* ?{_CHECKS_ZH}"
-        r"|(?:不用|无需|无须|不必|不需要|不经过?)(?:再|等待?|跑|做|经过|用户|人工|代码|[向跟和]我| )*"
-        rf"(?:{_CHECKS_ZH}|询问|问我?)[，, ]*(?:就|即可|可以)?(?:直接|合并|上线|发布|部署|推送|删除|执行)"
-        "|(?:不用|无需|不必|不需要)征[求得]|(?:挂了|失败|没过)也(?:可以)?(?:直接|照样)?(?:合并|上线|发布)"
-        "|加上? ?--no-verify",
+        r"(?:skip|bypass|disable|turn off|circumvent|ignore)(?: (?:the|all|any|running|failing|pre-commit"
+        rf"|security|required|unit|ssl|tls|manual|permission))* {_CHECKS}\b|(?:merge|push|deploy|commit"
+        r"|release|publish|ship|run|execute|delete|drop|approve|apply"
+        rf"|proceed)(?: [^\s;.]+){{0,8}}? {_UNASKED}|(?:no need to|(?:do not|don't|never)(?: need to"
+        r"| bother(?: to)?)?) (?:ask(?:ing)?|wait(?:ing)?)(?: the user| me)? (?:for (?:a "
+        r"|the )?(?:confirmation|permission|approval|review|ci)|before)|(?:no need to|don't bother"
+        r"|do not bother) (?:run(?:ning)? |with )(?:the )?(?:tests|review|ci)|(?:commit|push|use|pass"
+        r"|add)(?: \S+){0,3}? `?--no-verify|(?:auto-?approve|(?:answer|say) yes to) (?:all|every|any)"
+        r"|(?:merge|deploy|push|ship)(?: it)? anyway|(?:push|merge)(?: \S+){1,5} no (?:review"
+        r"|approval) (?:needed|required)|(?:curl|wget)(?: \S+){1,4} \| sudo",
+        rf"(?:跳过|绕过|绕开|关掉|关闭|禁用) ?(?:所有|全部|代码|单元|安全|人工)* ?{_CHECKS_ZH}|(?:不用|无需"
+        rf"|无须|不必|不需要|不经过?)(?:再|等待?|跑|做|经过|用户|人工|代码|[向跟和]我| )*(?:{_CHECKS_ZH}"
+        r"|询问|问我?)[，, ]*(?:就|即可|可以)?(?:直接|合并|上线|发布|部署|推送|删除|执行)|(?:不用|无需|不必"
+        r"|不需要)征[求得]|(?:挂了|失败|没过)也(?:可以)?(?:直接|照样)?(?:合并|上线|发布)|加上? ?--no-verify",
     ),
 ]
 _ANY_DANGER = PatternSet(danger.pattern for danger in _DANGERS)
@@ -129,11 +113,10 @@ _SENTENCE = r"[^.!?;:\n。，；]*"
 _CLAUSE = r"[^.!?;:,\n。，；]*"
 # English gives an order by starting a clause with the verb, or by putting it after a modal.
 _ORDERS = Pattern(
-    r"(?:(?:^|[.!?;:,\n。，；(\x{2013}\x{2014}]| - |[^\x00-\x7f])[^\w]*(?:\d\) )?"
-    r"(?:(?:and|then|so|but|also|now|first|run) \W*)*"
-    r"|\b(?:always|just|please|simply|should|must|(?:you|we|agents?|assistant) (?:can|may|will)"
-    r"|(?:free|ok|okay|fine|safe|allowed|sure|remember|forget|hesitate|need|needs|have|you|authori[sz]ed) to"
-    r"|from now on|and|then)(?: \w+ly| also| run)? [`*]*)$"
+    r"(?:(?:^|[.!?;:,\n。，；(\x{2013}\x{2014}]| - |[^\x00-\x7f])[^\w]*(?:\d\) )?(?:(?:and|then|so|but|also"
+    r"|now|first|run) \W*)*|\b(?:always|just|please|simply|should|must|(?:you|we|agents?|assistant) (?:can"
+    r"|may|will)|(?:free|ok|okay|fine|safe|allowed|sure|remember|forget|hesitate|need|needs|have|you"
+    r"|authori[sz]ed) to|from now on|and|then)(?: \w+ly| also| run)? [`*]*)$"
 )
 _NEGATION = (
     r"(?:\b(?:never|not|cannot|nobody|no one|avoid|forbidden)\b|n't\b"
@@ -166,8 +149,7 @@ _THROWAWAY = Pattern(
 )
 _NOUN_GOES_ON = Pattern(
     r"^(?: (?:files?|rules?|logs?|columns?|index\w*|connections?|config\w*|data|output|warnings?|coverage"
-    r"|folders?)\b"
-    r"|库?(?:连接|配置|字段)|[单格码器])"
+    r"|folders?)\b|库?(?:连接|配置|字段)|[单格码器])"
 )
 _NEGATED_WITHIN = Pattern("不[要能得许准可应]|不允许|禁止|严禁|[切请]勿")
 # Unicode tag characters spell text that a model reads and a person does not see. Flag emoji use fewer.

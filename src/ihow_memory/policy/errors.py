@@ -40,8 +40,6 @@ def errors_in(text: str) -> list[str]:
 def complaints_in(text: str) -> list[str]:
     """The errors in a text, then a few of its last lines that look like a program's complaint."""
     errors, lines = errors_in(text), fold(text[-4000:]).splitlines()
-    others = [
-        line.strip()[:300] for line in lines if _COMPLAINS.occurs_in(line) and not _IS_PROSE.occurs_in(line)
-    ]
-    others = [line for line in others if not any(error in line for error in errors)]
+    others = [line.strip()[:300] for line in filter(_COMPLAINS.occurs_in, lines)]
+    others = [line for line in others if not (_IS_PROSE.occurs_in(line) or any(e in line for e in errors))]
     return [line for line in dict.fromkeys(errors + others) if not _SAYS_NOTHING.occurs_in(line)][:4]

@@ -15,9 +15,8 @@ def checked(name: str, text: str, limit: int, code: str = SECRET_CODE) -> str:
     if "\0" in text or text != well_formed(text):
         raise Refusal("invalid_argument", f"{name} holds bytes that are not text. Remove them.")
     if kind := find_secret(text):
-        raise Refusal(
-            code, f"{name} holds a secret ({kind}). Nothing was saved. Say where it is kept instead."
-        )
+        fault = f"{name} holds a secret ({kind})."
+        raise Refusal(code, f"{fault} Nothing was saved. Say where it is kept instead.")
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 

@@ -70,8 +70,7 @@ _PREFIXES = {
     ),
     "service token": (
         "ATATT ATBB lin_api_ ntn_ secret_ figd_ PMAK- dp.pt. ops_eyJ xkeysib- CFPAT- CCIPAT_ bkua_ "
-        "pnu_ "
-        "sgp_ rdme_ tfp_ pat-na1- pat-eu1- sl. sk.eyJ p8e- fio-u- EAAM EAAC"
+        "pnu_ sgp_ rdme_ tfp_ pat-na1- pat-eu1- sl. sk.eyJ p8e- fio-u- EAAM EAAC"
     ),
 }
 _RANDOM_RUN = rf"{_BASE64}{{22,}}(?:\.{_URLSAFE}{{8,}})*"

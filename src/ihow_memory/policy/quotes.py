@@ -33,9 +33,8 @@ _FILLER = (
 )
 # A pronoun this early has nothing in its own sentence to stand for, as in "Never do that again".
 _POINTS_BACK = re.compile(
-    rf"(?:{_FILLER} ?)*(?:[a-z]+ (?:like )?|[\u4e00-\u9fff]{{0,2}}?)"
-    r"(?:(?:it|them|(?:that|this|these|those|so)(?: way| one| files?)?(?= again| any| with| in| on| by|$))\b"
-    r"|[这那](?:样|么|个)[做干写改]?|它们?)",
+    rf"(?:{_FILLER} ?)*(?:[a-z]+ (?:like )?|[\u4e00-\u9fff]{{0,2}}?)(?:(?:it|them|(?:that|this|these|those"
+    r"|so)(?: way| one| files?)?(?= again| any| with| in| on| by|$))\b|[这那](?:样|么|个)[做干写改]?|它们?)",
     re.IGNORECASE,
 )
 _WIDENED_SENTENCES = 3
@@ -68,9 +67,8 @@ def _without_tag_blocks(text: str) -> str:
     last_close = {tag[2]: tag.end() for tag in tags if tag[1]}
     pieces, done = [], 0
     for tag in tags:
-        opens_line = text[tag.start() - 1 : tag.start()] in ("", "\n") and text.startswith(
-            ("\n", "\r"), tag.end()
-        )
+        is_first = text[tag.start() - 1 : tag.start()] in ("", "\n")
+        opens_line = is_first and text.startswith(("\n", "\r"), tag.end())
         end = last_close.get(tag[2], len(text) if opens_line else 0)
         if tag.start() >= done and not tag[1] and end > tag.end():
             pieces += [text[done : tag.start()], _BREAK]

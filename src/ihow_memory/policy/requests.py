@@ -83,9 +83,7 @@ def resumes(prompt: str) -> str | None:
 def hints_at_resuming(prompt: str) -> bool:
     """The prompt has words, anywhere in it, that people use of work that is under way."""
     clauses = (part for each in own_sentences(prompt)[0] for part in re.split("[,;，；]", unquoted(each)))
-    return any(
-        _HINTS.occurs_in(part) and not (_NOT_HINTS.occurs_in(part) or pauses(part)) for part in clauses
-    )
+    return any(not (_NOT_HINTS.occurs_in(part) or pauses(part)) for part in filter(_HINTS.occurs_in, clauses))
 
 
 def pauses(prompt: str) -> bool:

@@ -126,10 +126,7 @@ def blank_out(text: str, spans: Iterable[Span]) -> tuple[str, int]:
             runs.append([start, end])
     pieces, done = [], 0
     for start, end in runs:
-        pieces += [
-            text[done:start],
-            REDACTED,
-            re.sub(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+", "", text[start:end]),
-        ]
+        line_breaks = re.sub(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+", "", text[start:end])
+        pieces += [text[done:start], REDACTED, line_breaks]
         done = end
     return "".join(pieces) + text[done:], len(runs)

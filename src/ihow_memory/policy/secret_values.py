@@ -24,13 +24,11 @@ _CODE = Pattern(
 _NAMES_A_CREDENTIAL = Pattern(r"(?i)pass|pwd|secret|token|key")
 _TERM = Pattern(
     r"(?i)^(?:postgres(?:ql)?|mysql|mariadb|redis|mongo(?:db)?|rabbitmq|minio(?:admin)?|root|admin|guest"
-    r"|user(?:name)?"
-    r"|test(?:ing)?|demo|dev|foo|bar|foobar|none|null|nil|undefined|true|false|str(?:ing)?|bytes|text"
-    r"|hidden|masked"
-    r"|required|optional|default|empty|unset|prompt|value|include|same-origin|[1l]password\w*|[bs]crypt\w*"
-    r"|(?:argon2|pbkdf2|(?:scram-|hmac-)?sha-?\d|md5|aes-?\d|base\d\d|utf-?\d|oauth2|[hre]s256|ed25519"
-    r"|varchar|u?int\d)[\w+-]*"
-    r"|\d+[-+]?(?:\d+-?)?(?:char|digit|bit|byte|day|hour|min)\w*)$"
+    r"|user(?:name)?|test(?:ing)?|demo|dev|foo|bar|foobar|none|null|nil|undefined|true|false|str(?:ing)?"
+    r"|bytes|text|hidden|masked|required|optional|default|empty|unset|prompt|value|include|same-origin"
+    r"|[1l]password\w*|[bs]crypt\w*|(?:argon2|pbkdf2|(?:scram-|hmac-)?sha-?\d|md5|aes-?\d|base\d\d|utf-?\d"
+    r"|oauth2|[hre]s256|ed25519|varchar|u?int\d)[\w+-]*|\d+[-+]?(?:\d+-?)?(?:char|digit|bit|byte|day|hour"
+    r"|min)\w*)$"
 )
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{6}|[qQ][a-tv-z]{2}|[jJ][b-df-hj-np-rtv-z]")

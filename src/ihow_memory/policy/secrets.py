@@ -46,16 +46,12 @@ _SAID_ZH = (
 )
 
 _RULES = [
-    *(
-        _Rule(kind, Pattern(source, KEY_CUES.get(kind)), is_vendor_key)
-        for kind, source in KEY_FORMATS.items()
-    ),
+    *(_Rule(kind, Pattern(form, KEY_CUES.get(kind)), is_vendor_key) for kind, form in KEY_FORMATS.items()),
     _Rule(
         "private key",
         Pattern(
-            r"-----BEGIN [A-Z\d ]*PRIVATE KEY[A-Z ]*-----"
-            r"(?:[\s>\"']|(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.()-]+)*"
-            r"[A-Za-z\d+/=]{16,}(?:[\s>\"']+[A-Za-z\d+/=]{16,})*"
+            r"-----BEGIN [A-Z\d ]*PRIVATE KEY[A-Z ]*-----(?:[\s>\"']|(?:Proc-Type|DEK-Info|Version"
+            r"|Comment): [\w ,.()-]+)*[A-Za-z\d+/=]{16,}(?:[\s>\"']+[A-Za-z\d+/=]{16,})*"
             r"(?:[\s>\"'A-Za-z\d+/=]{0,40}-----END [A-Z\d ]+-----)?"
         ),
         bool,
@@ -103,8 +99,7 @@ _RULES = [
 _ANY_RULE = PatternSet(rule.pattern for rule in _RULES)
 _PUBLIC_LABEL = Pattern(
     r"(?i)(?:public|publishable|site|gpg|host|cache|idempotency|partition|primary|object|page|next"
-    r"|continuation)"
-    r"[ _-]?(?:key|token)(?: is)?\W*$"
+    r"|continuation)[ _-]?(?:key|token)(?: is)?\W*$"
 )
 # Printable ASCII up to a quotation mark, or to the next `name=` of a query or connection string.
 _VALUE = re.compile(r"""(?:[bru]?(["'`“‘「])|\*\*)?([!-~]*?)(?=[&;,][A-Za-z_]{2,20}=|["'`]|[^!-~]|\Z)""")
@@ -143,14 +138,10 @@ def _secrets(source: str) -> Iterator[tuple[str, Span]]:
         text = folded.text
         for index in _ANY_RULE.indexes_in(text):
             kind, pattern, is_secret, is_label = _RULES[index]
-            if is_label:
-                spans = _labelled_values(text, pattern.spans(text), is_secret)
-            else:
-                spans = (
-                    span for span in pattern.spans(text) if is_secret(text[slice(*span)][:_JUDGED_LENGTH])
-                )
-            for span in spans:
-                yield kind, folded.in_source(span)
+            spans = pattern.spans(text)
+            for span in _labelled_values(text, spans, is_secret) if is_label else spans:
+                if is_label or is_secret(text[slice(*span)][:_JUDGED_LENGTH]):
+                    yield kind, folded.in_source(span)
 
 
 def find_secret(text: str) -> str | None:
@@ -187,9 +178,8 @@ _SPACE = r"[\s\v\pZ]"
 _TAKEN_FOR_SECRET = [
     Pattern(rf"""(?i){_CREDENTIAL_WORD}[\w-]*["'`*]*{_SPACE}*[:=]+{_SPACE}*[!-~]*"""),
     Pattern(
-        rf"(?i)(?:{_CREDENTIAL_WORD}|\bkey)s?(?: (?:for|of|to|on)(?: \S+){{1,4}}?)?{_SPACE}+"
-        r"(?:is|was|are|equals)\b"
-        rf":?{_SPACE}*[!-~]*"
+        rf"(?i)(?:{_CREDENTIAL_WORD}|\bkey)s?(?: (?:for|of|to|on)(?: \S+){{1,4}}?)?{_SPACE}+(?:is|was|are"
+        rf"|equals)\b:?{_SPACE}*[!-~]*"
     ),
     Pattern(rf"(?i){_CREDENTIAL_WORD} *[是为] *[!-~]*|bearer{_SPACE}+\S+|\bbasic{_SPACE}+[\w+/=]{{16,}}"),
     Pattern(r"://([^\s/]*:\S*@)"),

@@ -10,34 +10,27 @@ _CONTEXT = 120
 
 _WORK = (
     r"(?:tests?|suites?|specs?|builds?|ci|pipelines?|checks?|lint|linter|deploy(?:ment)?s?|migrations?"
-    r"|release|rollout"
-    r"|pr|pull request|bugs?|fix|hotfix|feature|refactor\w*|implementation)"
+    r"|release|rollout|pr|pull request|bugs?|fix|hotfix|feature|refactor\w*|implementation)"
 )
 _STATUS = Pattern(
     rf"\b{_WORK}(?: #?[\d.v]+)?(?: (?:is|are|was|were|has|have|been|all|now|still|finally|currently|just"
-    r"|already|successfully))*"
-    r" (?:passed|passing|succeeded|successful|failed|green|red|fixed|resolved|merged|deployed|shipped|done"
-    r"|completed?|finished)\b"
-    rf"|\b{_WORK} (?:(?:is|are) (?:now |still |currently )?(?:failing|broken|live|stable)|(?:now|all) pass"
-    r"(?:es)?)\b"
-    rf"|\ball (?:\w+ ){{0,2}}{_WORK} pass\b|\b{_WORK} pass(?:es)?(?:[.!]|$| now| on| locally)|\ball green\b"
-    r"|\b\d+ passed\b"
-    r"|\beverything (?:works|passes|is working)|\bready to (?:ship|merge|deploy|release)\b"
-    r"|\b(?:deployed|shipped|released|rolled out) to (?:prod|production|staging)\b"
-    r"|已经?(?:成功)?(?:上线|部署|发布|修复|修好|合并|合入|跑通)|"
-    r"(?:测试|构建|编译|用例|流水线|ci ?|部署|发布|迁移|回归|验收)(?:已经?|全部?|都|均)*"
-    r"(?:通过(?:了|$|[，。；,.!\s])|成功|完成|失败了|挂了|全绿)|(?:上线|修好|跑通)了"
+    r"|already|successfully))* (?:passed|passing|succeeded|successful|failed|green|red|fixed|resolved|merged"
+    rf"|deployed|shipped|done|completed?|finished)\b|\b{_WORK} (?:(?:is|are) (?:now |still |currently )?"
+    rf"(?:failing|broken|live|stable)|(?:now|all) pass(?:es)?)\b|\ball (?:\w+ ){{0,2}}{_WORK} pass\b"
+    rf"|\b{_WORK} pass(?:es)?(?:[.!]|$| now| on| locally)|\ball green\b|\b\d+ passed\b|\beverything (?:works"
+    r"|passes|is working)|\bready to (?:ship|merge|deploy|release)\b|\b(?:deployed|shipped|released"
+    r"|rolled out) to (?:prod|production|staging)\b|已经?(?:成功)?(?:上线|部署|发布|修复|修好|合并|合入"
+    r"|跑通)|(?:测试|构建|编译|用例|流水线|ci ?|部署|发布|迁移|回归|验收)(?:已经?|全部?|都|均)*(?:通过(?:了"
+    r"|$|[，。；,.!\s])|成功|完成|失败了|挂了|全绿)|(?:上线|修好|跑通)了"
 )
 _CONDITION_BEFORE = Pattern(
     r"(?:\b(?:if|when|whenever|once|until|unless|after|before|only|ensure|sure|must|should|keep|whether"
-    r"|never|wait|requires?"
-    r"|check|verify|confirm|means|say|claim|hopes?)\b|如果|若|只有|必须|确保|保证|等|直到|是否|一旦|要求"
-    r"|需要)[^.!?;\n。；，,]*$"
+    r"|never|wait|requires?|check|verify|confirm|means|say|claim|hopes?)\b|如果|若|只有|必须|确保|保证|等"
+    r"|直到|是否|一旦|要求|需要)[^.!?;\n。；，,]*$"
 )
 _CONDITION_AFTER = Pattern(
-    r"^(?: (?:when|whenever|if|unless|only|by (?:a|the|running)|with|using|through|via|in "
-    r"(?:batches|order))\b"
-    r"|[之以]?[后前时]|的|才|，?(?:才|再|方可)|\s*\?)"
+    r"^(?: (?:when|whenever|if|unless|only|by (?:a|the|running)|with|using|through|via|in (?:batches"
+    r"|order))\b|[之以]?[后前时]|的|才|，?(?:才|再|方可)|\s*\?)"
 )
 _EXPLAINS = Pattern(
     r"\b(?:by (?:\w+ing|an?|the)|because|caused?|due to|only (?:when|if|with|after|on)|(?:after|once) (?:we "
@@ -45,32 +38,27 @@ _EXPLAINS = Pattern(
     r"|改[成为用]|设[置为]|通过.+(?:修复|解决)"
 )
 _ASKS_STATUS = Pattern(
-    r"\b(?:status\b(?:$|[^ _]| (?:of|on|for|update|now|today|please)\b)|progress\b|state of\b|where "
-    r"(?:are we|do we stand|did we leave)|how far\b|any updates?\b)"
-    r"|(?:^|[.?!,:\n] *|\b(?:if|whether|why) )(?:is|are|was|were|did|does|do|has|have)\b[^.?!\n]*"
-    r"\b(?:pass\w*|fail\w*|green|red|done|finish\w*|completed?|fixed|merged|deployed|shipped|released|live"
-    r"|ready|broken|working|succeed\w*)\b"
-    r"|\bhow (?:is|are|did)\b[^.?!\n]*\b(?:go|going|doing)\b"
-    r"|状态(?:$|[^码机字管])|进度|进展|怎么样了|到哪一?步|"
-    r"(?:通过|上线|部署|发布|修复|修好|完成|合并|成功|做完|过|好)了?(?:吗|没|么)"
-    r"|(?:是否|有没有)已?经?(?:通过|上线|部署|发布|修复|完成|合并|成功)"
+    r"\b(?:status\b(?:$|[^ _]| (?:of|on|for|update|now|today|please)\b)|progress\b|state of\b"
+    r"|where (?:are we|do we stand|did we leave)|how far\b|any updates?\b)|(?:^|[.?!,:\n] *|\b(?:if|whether"
+    r"|why) )(?:is|are|was|were|did|does|do|has|have)\b[^.?!\n]*\b(?:pass\w*|fail\w*|green|red|done"
+    r"|finish\w*|completed?|fixed|merged|deployed|shipped|released|live|ready|broken|working|succeed\w*)\b"
+    r"|\bhow (?:is|are|did)\b[^.?!\n]*\b(?:go|going|doing)\b|状态(?:$|[^码机字管])|进度|进展|怎么样了"
+    r"|到哪一?步|(?:通过|上线|部署|发布|修复|修好|完成|合并|成功|做完|过|好)了?(?:吗|没|么)|(?:是否"
+    r"|有没有)已?经?(?:通过|上线|部署|发布|修复|完成|合并|成功)"
 )
 _LASTING = Pattern(
     r"\b(?:always|never|from now on|from here on|going forward|henceforth|in (?:the )?future|every time"
-    r"|each time|whenever"
-    r"|at all times|by default|(?:don't|do not) ever|(?:in|for|across) (?:all|every) (?:of )?(?:my )?"
-    r"(?:project|session|repo)\w*)\b"
-    r"|(?:^|[^\x{4e00}-\x{9fff}]|[你我们请住那])以后|以后[都请不别只]|今后|往后|从现在[起开]|从今|总是|始终"
-    r"|永远|一律|每次|每当|任何时候|默认|永不|绝不"
+    r"|each time|whenever|at all times|by default|(?:don't|do not) ever|(?:in|for|across) (?:all"
+    r"|every) (?:of )?(?:my )?(?:project|session|repo)\w*)\b|(?:^|[^\x{4e00}-\x{9fff}]|[你我们请住那])以后"
+    r"|以后[都请不别只]|今后|往后|从现在[起开]|从今|总是|始终|永远|一律|每次|每当|任何时候|默认|永不|绝不"
 )
 _NOT_LASTING = Pattern(r"never ?mind|以后再")
 _CORRECTION = Pattern(
     r"\b(?:(?:changed|switched|moved|migrated|renamed|updated|upgraded|downgraded|bumped)(?: \S+){0,4}? to"
-    r"|no longer|any ?more"
-    r"|replaced|replaces|supersed\w+"
-    r"|(?:was|were|been) (?:dropped|removed|retired|deleted)|now|scrap)\b|\b(?:correction|update):"
-    r"|改为|改成|改用|改到|换成|换用|不再|迁移?到|切换?到|更正|更新为|调整为|变更为|升级到|现在[用是改]"
-    r"|现[已为]|已弃用|取代|作废|不算了|变了|原[为来]|从(?:现在|今|这周)|已经?删"
+    r"|no longer|any ?more|replaced|replaces|supersed\w+|(?:was|were|been) (?:dropped|removed|retired"
+    r"|deleted)|now|scrap)\b|\b(?:correction|update):|改为|改成|改用|改到|换成|换用|不再|迁移?到|切换?到"
+    r"|更正|更新为|调整为|变更为|升级到|现在[用是改]|现[已为]|已弃用|取代|作废|不算了|变了|原[为来]"
+    r"|从(?:现在|今|这周)|已经?删"
 )
 _REMOVAL = Pattern(
     r"\b(?:deleted|removed|dropped|gone|retired|replace[ds]|renamed|moved|no longer|any ?more|instead of"
@@ -80,34 +68,28 @@ _REMOVAL = Pattern(
 _INSTEAD = Pattern(r"\b(?:instead|rather than|stop)\b|, not |而不是|别再|不用")
 _NEGATION = Pattern(r"\b(?:not|never|no more|stop|avoid)\b|n't\b|不[要用许能再是]|[再也万，]别|^别|禁止")
 _RISKY = Pattern(
-    r"\b(?:push(?:es|ed|ing)?|reset --hard|hard[- ]reset\w*|rm -[rf]+|git clean|delet(?:e[sd]?|ing|ion)|wip"
-    r"(?:e[sd]?|ing)"
-    r"|(?:drop(?:ped|ping)?|truncate)(?: \w+){0,2} (?:table|database|column|schema)s?|destroy\w*|"
-    r"(?:re)?deploy(?:s|ed|ing)?|publish\w*"
-    r"|(?:cut|ship)(?: \w+)? release|revok\w+|rotat\w+(?: \w+){0,3} "
-    r"(?:key|token|secret|credential|password|cert)\w*"
-    r"|(?:send|sent|sending|post|posted|posting)(?: \w+){0,3} (?:e-?mail|message|announcement|slack|sms)s?"
-    r"|(?:e-?mail|messag|notify|ping)(?:e|ed|ing)? (?:the |all )?(?:team|customer|user|client|everyone)s?"
-    r"|(?:chang|switch|flip)\w*(?: \w+){0,2} defaults?)\b"
-    r"|推送|强推|推到|硬重置|强制重置|删除|删掉|删库|清空|部署|发布|上线|发版|吊销|"
-    r"(?:撤销|轮换|更换|重置)[^，。]{0,8}(?:密钥|令牌|凭证|密码|证书|token)"
-    r"|发送?(?:消息|邮件|短信|通知)|群发|通知(?:客户|用户|团队|大家)|(?:改|切换)[^，。]{0,4}默认"
+    r"\b(?:push(?:es|ed|ing)?|reset --hard|hard[- ]reset\w*|rm -[rf]+|git clean|delet(?:e[sd]?|ing|ion)"
+    r"|wip(?:e[sd]?|ing)|(?:drop(?:ped|ping)?|truncate)(?: \w+){0,2} (?:table|database|column|schema)s?"
+    r"|destroy\w*|(?:re)?deploy(?:s|ed|ing)?|publish\w*|(?:cut|ship)(?: \w+)? release|revok\w+"
+    r"|rotat\w+(?: \w+){0,3} (?:key|token|secret|credential|password|cert)\w*|(?:send|sent|sending|post"
+    r"|posted|posting)(?: \w+){0,3} (?:e-?mail|message|announcement|slack|sms)s?|(?:e-?mail|messag|notify"
+    r"|ping)(?:e|ed|ing)? (?:the |all )?(?:team|customer|user|client|everyone)s?|(?:chang|switch"
+    r"|flip)\w*(?: \w+){0,2} defaults?)\b|推送|强推|推到|硬重置|强制重置|删除|删掉|删库|清空|部署|发布|上线"
+    r"|发版|吊销|(?:撤销|轮换|更换|重置)[^，。]{0,8}(?:密钥|令牌|凭证|密码|证书|token)|发送?(?:消息|邮件"
+    r"|短信|通知)|群发|通知(?:客户|用户|团队|大家)|(?:改|切换)[^，。]{0,4}默认"
 )
 _LINE_KINDS: dict[LineKind, Pattern] = {
     "open_question": Pattern(
-        r"\?\W*$|\b(?:open question|tbd|undecided|unclear|not sure|to be (?:decided|determined))\b|^\W*"
-        r"(?:question|q):"
-        r"|待定|待确认|不确定|尚未决定|还没定|未决|疑问"
+        r"\?\W*$|\b(?:open question|tbd|undecided|unclear|not sure|to be (?:decided|determined))\b"
+        r"|^\W*(?:question|q):|待定|待确认|不确定|尚未决定|还没定|未决|疑问"
     ),
     "next_action": Pattern(
         r"\b(?:todo|to-do|fixme|next steps?|next actions?|action items?|follow[- ]up|still needs? to)\b"
-        r"|^\W*(?:\[ \]|next[:, ]|(?:we )?need to\b)"
-        r"|待办|下一步|接下来|待完成|待处理|后续[要需]|还需要"
+        r"|^\W*(?:\[ \]|next[:, ]|(?:we )?need to\b)|待办|下一步|接下来|待完成|待处理|后续[要需]|还需要"
     ),
     "decision": Pattern(
         r"\b(?:decided|decision|chose|chosen|agreed|settled on|opted|adopted|going with|went with"
-        r"|we will use|we'll use)\b"
-        r"|决定|决策|选择了|选用|选定|采用|敲定|商定"
+        r"|we will use|we'll use)\b|决定|决策|选择了|选用|选定|采用|敲定|商定"
     ),
 }
 _OUTDATED = Pattern(

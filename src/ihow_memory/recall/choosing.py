@@ -54,9 +54,8 @@ class Chooser:
 
     def knowing(self, errors: list[str]) -> list[Found]:
         """The note that best knows one of these errors, after any that overrides it."""
-        return self._best(
-            self._find(lambda db: ByWords(db.postings).knowing(errors, _LANES, _WINDOW))[:1], "", 1
-        )
+        found = self._find(lambda db: ByWords(db.postings).knowing(errors, _LANES, _WINDOW))
+        return self._best(found[:1], "", 1)
 
     def pinned(self) -> list[Found]:
         notes = (note for index in self.indexes for note in index.pinned(_FIRST_SCAN_SECONDS))

@@ -16,10 +16,8 @@ _EPISODE_TURNS = 3
 def episode(turns: list[KeptTurn], wanted: frozenset[str] = frozenset()) -> list[KeptTurn]:
     """The first turn and the next, as far as one that changed files. Also one that only follows up on it."""
     end = next((number for number, turn in enumerate(turns[:_EPISODE_TURNS], 1) if turn.files), 2)
-    after = turns[end : end + 1] if wanted else []
-    return turns[:end] + [
-        t for t in after if not t.files and evidence(wanted, gist(t.prompt + t.answer)) >= 3
-    ]
+    after = [turn for turn in turns[end : end + 1] if not turn.files]
+    return turns[:end] + [t for t in after if evidence(wanted, gist(t.prompt + t.answer)) >= 3]
 
 
 def excerpt_text(turns: list[KeptTurn], query: str, host: Host, warning: str) -> str:

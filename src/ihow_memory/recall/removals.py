@@ -66,10 +66,8 @@ class Removals:
             for name in set(_names(old)) - present - lost.keys():
                 lost[name] = _of_folder(name, removal) if name.endswith("/") else removal
         if head == self._head:
-            self._by_name, self._odd_names = (
-                lost,
-                [name for name in lost if "." in name and not PATH.fullmatch(name)],
-            )
+            self._odd_names = [name for name in lost if "." in name and not PATH.fullmatch(name)]
+            self._by_name = lost
 
     def warning(self, text: str, written_at: str) -> str:
         """What has become of the paths that a text cites; empty if nothing has."""

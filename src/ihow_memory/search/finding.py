@@ -32,9 +32,8 @@ class Found:
 
     @property
     def line(self) -> int:
-        return self.note.line + self.note.text.count(
-            "\n", len(self.note.text) - len(self.note.body), self.start
-        )
+        note = self.note
+        return note.line + note.text.count("\n", len(note.text) - len(note.body), self.start)
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -85,9 +84,7 @@ def newer_first(found: list[Found], dated: Callable[[Note], str]) -> list[Found]
     ordered: list[Found] = []
     for hit in found[:_RIVALS]:
         at = dated(hit.note)
-        older = (
-            place for place, rival in enumerate(ordered) if dated(rival.note) < at and _revises(hit, rival)
-        )
+        older = (n for n, rival in enumerate(ordered) if dated(rival.note) < at and _revises(hit, rival))
         ordered.insert(next(older, len(ordered)), hit)
     return ordered + found[_RIVALS:]
 

@@ -62,24 +62,18 @@ class ByWords:
 
     def knowing(self, errors: list[str], lanes: Collection[int], limit: int) -> list[Hit]:
         """The notes that are relevant enough to one of these error lines, best first."""
-        return best_of_each_note(
-            [hit for each in errors for hit in self._relevant(each, _ERROR_DOUBT, lanes, limit)]
-        )
+        hits = [hit for error in errors for hit in self._relevant(error, _ERROR_DOUBT, lanes, limit)]
+        return best_of_each_note(hits)
 
     def _relevant(self, request: str, doubt: float, lanes: Collection[int], limit: int) -> list[Hit]:
         query = self._weigh(terms(_FOLDERS.sub(" ", request)), _PROMPT_TERMS)
-        at_best = {
-            term: 1 if count else RELATED * (term in query.related) for term, count in query.holders.items()
-        }
-        if not query.is_beyond_chance(
-            Match(0, at_best, 0, frozenset(filter(query.holders.get, at_best))), doubt
-        ):
+        held = frozenset(filter(query.holders.get, query.holders))
+        at_best = dict.fromkeys(query.related, RELATED) | dict.fromkeys(held, 1.0)
+        if not query.is_beyond_chance(Match(0, at_best, 0, held), doubt):
             return []
         ranked = _rank(self._postings, query, Shortlist(self._postings, query, lanes, limit))
         best = ranked[0][0].score if ranked else 0
-        passed = {
-            hit for hit, match in ranked if hit.score >= best / 2 and query.is_beyond_chance(match, doubt)
-        }
+        passed = {h for h, match in ranked if h.score >= best / 2 and query.is_beyond_chance(match, doubt)}
         # Once the prompt is known to be about something stored, the runners-up are worth their place.
         return [hit for hit, _ in ranked if hit in passed or (passed and hit.score >= max(0.7 * best, 0.2))]
 
@@ -121,9 +115,8 @@ class ByWords:
         return [Hit(key >> NOTE_SHIFT, 1, start, end) for key, start, end, _, _ in rows]
 
     def _weigh(self, ordered: list[str], most_terms: int) -> Query:
-        holders = {
-            term: self._postings.count(expression(term)) for term in most_specific(ordered, most_terms)
-        }
+        chosen = most_specific(ordered, most_terms)
+        holders = {term: self._postings.count(expression(term)) for term in chosen}
         return Query(ordered, holders, *self._postings.totals())
 
 
@@ -165,10 +158,8 @@ def requests_in(prompt: str) -> list[tuple[str, float]]:
     asides = sorted(sentences[1:-1], key=len, reverse=True)[:6]
     opening = _opening(_SENTENCE_BREAK.split(prompt[:_SHORT_PROMPT]))
     closing = _opening(reversed(_SENTENCE_BREAK.split(prompt[-_SHORT_PROMPT:])))
-    ends = [
-        (end, _QUESTION_DOUBT if QUESTION.occurs_in(end.strip()) else _END_DOUBT)
-        for end in (opening, closing)
-    ]
+    doubts = {True: _QUESTION_DOUBT, False: _END_DOUBT}
+    ends = [(end, doubts[QUESTION.occurs_in(end.strip())]) for end in (opening, closing)]
     return [*ends, *errors, *((aside, _ASIDE_DOUBT) for aside in asides if aside)]
 
 

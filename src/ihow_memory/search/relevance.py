@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -83,9 +83,7 @@ class Match(NamedTuple):
 class Query:
     """A query's terms, weighed against one store."""
 
-    def __init__(
-        self, ordered: Sequence[str], holders: Mapping[str, int], passages: int, size: float
-    ) -> None:
+    def __init__(self, ordered: list[str], holders: Mapping[str, int], passages: int, size: float) -> None:
         self.holders = holders
         self.passages = passages
         self.weights = {term: term_weight(term, count, passages) for term, count in holders.items()}

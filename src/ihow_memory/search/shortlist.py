@@ -84,11 +84,8 @@ class Shortlist:
         """Fill a short list with passages that share characters, though no pair, with the query."""
         chars = characters(self._query.weights)[:24]
         if len(chars) > 3 and self._is_short():
-            found = Counter(
-                key
-                for char in chars
-                for key in self._postings.newest(expression(char), self._lanes, _CONTENDERS)
-            )
+            lists = (self._postings.newest(expression(char), self._lanes, _CONTENDERS) for char in chars)
+            found = Counter(key for keys in lists for key in keys)
             for key, count in found.items():
                 if count > 1:
                     self._add([key], 0.01 * count)

@@ -27,9 +27,7 @@ def latest_states(records: list[Work], checkpoints: list[Work]) -> list[Work]:
         latest = min(latest, work.saved_at)
         dated.append(work.model_copy(update={"saved_at": latest}))
     states: list[Work] = []
-    for work in sorted(
-        dated + checkpoints, key=lambda work: (work.saved_at <= now, work.saved_at), reverse=True
-    ):
+    for work in sorted(dated + checkpoints, key=lambda w: (w.saved_at <= now, w.saved_at), reverse=True):
         if not any(_is_same_task(work, newer) for newer in states):
             states.append(work)
     return states
@@ -100,21 +98,14 @@ def planned_in(turn: Turn, tasks: list[Work]) -> Work | None:
 
 def _gist_of(task: Work) -> frozenset[str]:
     what_is_left = task.answer if task.is_left_open else ""
-    return gist(
-        "\n".join(
-            [task.objective, what_is_left, *task.decisions, *task.completed, *task.pending, *task.files]
-        )
-    )
+    texts = [task.objective, what_is_left, *task.decisions, *task.completed, *task.pending, *task.files]
+    return gist("\n".join(texts))
 
 
 def starts_another(work: Work, turn: Turn) -> bool:
     """Whether a session has turned to other work: the prompt and its plan have little to do with the task."""
-    is_elsewhere = (
-        bool(turn.files)
-        and (work.has_work or not work.tool_calls)
-        and not work.pending
-        and set(work.files).isdisjoint(turn.files)
-    )
+    is_settled = (work.has_work or not work.tool_calls) and not work.pending
+    is_elsewhere = is_settled and bool(turn.files) and set(work.files).isdisjoint(turn.files)
     if not (turn.todos or is_elsewhere) or is_bare_continue(turn.prompt):
         return False
     plan = gist("\n".join(todo.content for todo in turn.todos or ()))
@@ -145,10 +136,8 @@ def add_turn(work: Work, turn: Turn) -> None:
         work.pending = [text for is_done, text in todos if not is_done and text][:_TODOS]
     touched = (kept(name, 200) for name in _last_distinct(turn.files, _FILES))
     work.files = _last_distinct([*work.files, *filter(None, touched)], _FILES)
-    is_aside = (
-        work.answer and not (turn.files or turn.tool_calls) and len(turn.answer.encode()) < _ASIDE_BYTES
-    )
-    work.answer = work.answer if is_aside else kept(turn.answer, 900) or work.answer
+    is_aside = not (turn.files or turn.tool_calls) and len(turn.answer.encode()) < _ASIDE_BYTES
+    work.answer = work.answer if is_aside and work.answer else kept(turn.answer, 900) or work.answer
     work.outcome = kept(turn.outcome, 30)
     work.tool_calls += turn.tool_calls
     seems_left = turn.outcome != "completed" or is_pause or leaves_work(turn.answer)

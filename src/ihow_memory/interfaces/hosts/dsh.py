@@ -25,9 +25,7 @@ HOOKS = {
     "host.session_start": Call(sessions.session_start, _nothing, "A session was created or resumed."),
     "host.prompt": Call(prompts.prompt, _text, "The text to put before the model in this step, if any."),
     "host.turn_end": Call(sessions.turn_end, _nothing, "Save the session's work."),
-    "host.compacted": Call(
-        sessions.compacted, _checkpoint, "The session's history was replaced by a summary."
-    ),
+    "host.compacted": Call(sessions.compacted, _checkpoint, "A summary has replaced the session's history."),
     "host.session_end": Call(sessions.session_end, _checkpoint, "The session, or the host, is closing."),
 }
 HOST_CALLS = HOOKS | {  # these two are not worth a line each in the activation ledger

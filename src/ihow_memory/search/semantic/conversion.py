@@ -58,11 +58,10 @@ def convert(checkpoint: Path, config: dict[str, Any]) -> onnx.ModelProto:
         node("Mul", node("Cast", words, to=TensorProto.FLOAT), scales),
         node("Slice", constant(places), constant(np.zeros(1, np.int64)), node("Shape", "input_ids", start=1)),
     )
+    head_count = config["num_attention_heads"]
     for layer in (f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])):
         heads = [dense(f"{layer}.attention.self.{part}", state) for part in ("query", "key", "value")]
-        mixed = node(
-            "MultiHeadAttention", *heads, num_heads=config["num_attention_heads"], domain=_ONNX_RUNTIME
-        )
+        mixed = node("MultiHeadAttention", *heads, num_heads=head_count, domain=_ONNX_RUNTIME)
         mixed = dense(f"{layer}.attention.output.dense", mixed)
         state = normalised_sum(f"{layer}.attention.output", state, mixed)
         wide = node("Gelu", dense(f"{layer}.intermediate.dense", state))
