@@ -41,6 +41,11 @@ def clip(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def ends(text: str, width: int) -> str:
+    """A long text without its middle. People ask at one end of whatever they paste."""
+    return text if len(text) <= width else f"{text[: width // 2]}\n{text[-width // 2 :]}"
+
+
 def to_json(value: object, *, sort_keys: bool = False) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys)
 

@@ -10,7 +10,7 @@ from ..recall.uses import latest_uses
 from ..search.finding import Found
 from ..sessions import activation
 from ..sessions.records import Context
-from ..text import sha256
+from ..text import ends, sha256
 from .excerpts import excerpt_for
 from .handoffs import handoff_for, may_ask_for_task, sessions_of
 from .history import history_of
@@ -70,9 +70,7 @@ def prompt(
         handoff, task = handoff_for(memory, text, is_first=is_first, has=context.task)
     if task:
         context.task, context.task_prompt = task, sha256(text)
-    if len(text) > QUERY_CHARS:  # the question is at one end of whatever was pasted
-        text = f"{text[: QUERY_CHARS // 2]}\n{text[-QUERY_CHARS // 2 :]}"
-    message = _compose(Telling(memory, context, turn), text, handoff)
+    message = _compose(Telling(memory, context, turn), ends(text, QUERY_CHARS), handoff)
     if context.model_dump_json() != before:
         with suppress(OSError):  # on a full disk, it is better to repeat a note later than to give none now
             sessions.save_context(session, context)
@@ -122,7 +120,6 @@ def recall_for(memory: Memory, prompt: str) -> Recalled:
 
 
 def _why_recalled(hit: Found, prompt: str) -> str:
-    ends = prompt if len(prompt) < 4000 else f"{prompt[:2000]} {prompt[-2000:]}"
     held = hit.terms.union(terms(hit.note.keywords))
-    shared = list(dict.fromkeys(term for term in terms(ends) if term in held))
+    shared = list(dict.fromkeys(term for term in terms(ends(prompt, 4000)) if term in held))
     return f"shares {', '.join(shared[:8])} with the prompt" if shared else "close to the prompt in meaning"

@@ -29,7 +29,7 @@ class FreshCache(Cache):
 
     def __init__(self, layout: Layout, *, watch: bool, progress: Progress | None = None) -> None:
         super().__init__(index_file(layout), catalogue.SCHEMA)
-        self.layout = layout
+        self.layout, self.is_watched = layout, watch
         self.unusable: dict[str, str] = {}  # what a scan could not list, and why
         self._progress = progress
         self._watching = threading.Event()

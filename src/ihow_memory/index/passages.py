@@ -11,13 +11,18 @@ PASSAGE_CHARS = 900
 # Tokens of the title and keywords are indexed a second time with this prefix, so that they can score more.
 HEADING_MARK = "#"
 REVISES = "_revises"  # a token of each note that says that some fact has changed
-_LONGEST_TITLE = 120
+_LONGEST_TITLE, _LONGEST_CORRECTION = 120, 400
 _BREAKS = ("\n#", "\n\n", "\n", "。", ". ", "，", " ")
 
 
 def needle(term: str) -> str:
     """The substring to look for in a passage's tokens, to tell whether it holds the term."""
     return f" {term}" if is_character(term) else f" {term} "
+
+
+def corrects(text: str) -> bool:
+    """Whether a note's point is that some fact has changed. A long one only mentions a change in passing."""
+    return len(text.encode()) <= _LONGEST_CORRECTION and is_correction(text)
 
 
 def file_token(path: str) -> str:
@@ -46,5 +51,5 @@ def passages(text: str, keywords: str) -> Iterator[tuple[int, int, str]]:
             yield start, end, f" {tokens(title)} {tokens(text[start:end])} {files}"
         else:
             marked = "".join(f"{HEADING_MARK}{token} " for token in tokens(f"{title} {keywords}").split())
-            files += f"{REVISES} " * is_correction(text[:end])
+            files += f"{REVISES} " * corrects(text)
             yield start, end, f" {tokens(f'{text[:end]} {keywords}')} {files}{marked}"

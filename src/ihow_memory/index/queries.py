@@ -10,6 +10,7 @@ from . import catalogue
 from .database import LISTED, Database
 from .freshness import FreshCache
 from .note import LIVE, Lane, Note
+from .postings import expression
 
 View = Literal["live", "pinned", "review", "forgotten", "journal"]
 # `pin != ''` is repeated where it adds nothing, since SQLite needs those words to use the index of pins.
@@ -22,6 +23,7 @@ _VIEWS: dict[View, str] = {
     "journal": f"lane = {Lane.JOURNAL}",
 }
 _HIDDEN = f"lane = {Lane.FLAGGED} OR lane = {Lane.NONE} AND forgotten"
+_SERVER_WAITS = 1.5  # seconds, for the first scan of a small store
 _NEWEST = "id IN (SELECT id FROM notes WHERE {} ORDER BY at DESC, id DESC LIMIT ?) ORDER BY at DESC, id DESC"
 
 
@@ -49,8 +51,8 @@ class Index(FreshCache):
     def _notes(self, where: str, *values: object, patience: float | None = None) -> list[Note]:
         return self.query(lambda db: catalogue.select(db, self.layout, where, *values), patience)
 
-    def _rows(self, select: str, *values: object) -> list[Any]:
-        return self.query(lambda db: db.sql.execute(select, values).fetchall())
+    def _rows(self, select: str, *values: object, patience: float | None = None) -> list[Any]:
+        return self.query(lambda db: db.sql.execute(select, values).fetchall(), patience)
 
     def ranked(
         self, rank: Callable[[Database], list[Ranked]], patience: float | None
@@ -94,11 +96,19 @@ class Index(FreshCache):
         where = f"id IN ({' UNION '.join(parts)}) AND +lane = {Lane.RECALL} AND actor != 'import'"
         return self._notes(where, *get_args(Standing), to_json(keys), patience=0)
 
-    def heard(self, keys: list[str]) -> set[str]:
-        """Those of these notes that a model saved as its version of what the user had just typed."""
-        select = f"SELECT key FROM rulings WHERE key IN {LISTED} AND kind = ?"
-        rows = self.query(lambda db: db.sql.execute(select, (to_json(keys), events.HEARD)).fetchall(), 0)
-        return {key for (key,) in rows}
+    def heard(self, keys: list[str]) -> list[tuple[str, str]]:
+        """Those of these notes that are a model's version of words just typed, each with the words' trace."""
+        select = f"SELECT key, value FROM rulings WHERE key IN {LISTED} AND kind = ?"
+        return self._rows(select, to_json(keys), events.HEARD, patience=0)
+
+    def commonplace(self, terms: Collection[str]) -> list[str]:
+        """Those of these terms that too many notes hold for them to mark out a subject."""
+
+        def ask(db: Database) -> list[str]:
+            most = max(6, db.postings.totals()[0] // 100)
+            return [term for term in terms if db.postings.newest(expression(term), LIVE, most + 1)[most:]]
+
+        return self.query(ask, patience=0)
 
     def under(self, folder: str, visibilities: Collection[str], limit: int) -> tuple[list[Note], int]:
         """The newest live notes and journal entries there, and the number of files that fall outside."""
@@ -137,15 +147,18 @@ class Index(FreshCache):
 
     def version(self) -> object:
         """Changes with every write to the index, by this process or another."""
-        return self.query(lambda db: (db, db.sql.total_changes, *db.sql.execute("PRAGMA data_version")))
+        wait = _SERVER_WAITS if self.is_watched else None
+        return self.query(lambda db: (db, db.sql.total_changes, *db.sql.execute("PRAGMA data_version")), wait)
 
     def withheld(self) -> tuple[frozenset[str], frozenset[str]]:
         """The bodies of the forgotten and flagged notes, and the traces of the user's words behind them."""
+        if not self._scanned.is_set():  # a turn cannot wait for a large store's scan, so these files go first
+            forgets = "SELECT DISTINCT path FROM rulings WHERE kind LIKE '%forgotten'"
+            self.refresh(path for (path,) in self._rows(forgets, patience=0))
         is_live_too = f"SELECT 1 FROM notes twin WHERE twin.body_hash = notes.body_hash AND +{_VIEWS['live']}"
-        notes = self._notes(f"({_HIDDEN}) AND NOT EXISTS ({is_live_too})")
-        select, keys = f"SELECT value FROM rulings WHERE key IN {LISTED} AND kind = ?", [n.key for n in notes]
-        traces = self._rows(select, to_json(keys), events.HEARD)
-        return frozenset(note.body for note in notes), frozenset(trace for (trace,) in traces)
+        notes = self._notes(f"({_HIDDEN}) AND NOT EXISTS ({is_live_too})", patience=0)
+        traces = self.heard([note.key for note in notes])
+        return frozenset(note.body for note in notes), frozenset(trace for _, trace in traces)
 
     def problems(self) -> list[tuple[str, str]]:
         """Each file or folder that could not be read or holds a secret, and what is wrong with it."""

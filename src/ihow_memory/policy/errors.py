@@ -3,6 +3,7 @@
 import re
 from itertools import islice
 
+from ..text import ends
 from .scanning import Pattern, fold
 
 _ERROR = Pattern(
@@ -27,7 +28,7 @@ _SAYS_NOTHING = Pattern(
 
 def errors_in(text: str) -> list[str]:
     """Up to three distinct error lines, each cut to begin at the error. Named errors come before others."""
-    plain, found = fold(text), []
+    plain, found = fold(ends(text, 20_000)), []
     for start, end in islice(_ERROR.spans(plain), 200):  # a log may repeat one without end
         before = plain[max(start - 80, 0) : start].rpartition("\n")[2]
         if not _IN_CODE.search(before):
@@ -40,6 +41,6 @@ def errors_in(text: str) -> list[str]:
 def complaints_in(text: str) -> list[str]:
     """The errors in a text, then a few of its last lines that look like a program's complaint."""
     errors, lines = errors_in(text), fold(text[-4000:]).splitlines()
-    others = [line.strip()[:300] for line in filter(_COMPLAINS.occurs_in, lines)]
+    others = [line.strip() for line in lines if len(line) < 400 and _COMPLAINS.occurs_in(line)]
     others = [line for line in others if not (_IS_PROSE.occurs_in(line) or any(e in line for e in errors))]
     return [line for line in dict.fromkeys(errors + others) if not _SAYS_NOTHING.occurs_in(line)][:4]

@@ -4,6 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from ..text import ends
 from .errors import errors_in
 from .quotes import own_sentences, unquoted
 from .scanning import Pattern, fold
@@ -52,8 +53,7 @@ class Past(NamedTuple):
 
 def asks_about_past(prompt: str, now: datetime) -> Past | None:
     """What the prompt asks about earlier work, and the period that it names in `now`'s zone."""
-    ends = fold(prompt if len(prompt) < 1600 else f"{prompt[:800]}\n{prompt[-800:]}")
-    if not (_LOOKS_BACK.occurs_in(ends) or _AS_BEFORE.occurs_in(ends)):
+    if not (_LOOKS_BACK.occurs_in(text := fold(ends(prompt, 1600))) or _AS_BEFORE.occurs_in(text)):
         return None
     sentences, _ = own_sentences(prompt)
     plain = list(map(unquoted, sentences))

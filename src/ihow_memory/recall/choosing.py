@@ -68,7 +68,7 @@ class Chooser:
         near = [hit for hit in hits if hit.note.actor != "import" and self._is_new(hit)]
         used = [tag[1:] for tag, _ in uses.most_common(_BRIEF_LINES)]
         notes = [note for index in self.indexes for note in index.for_brief(_BRIEF_NOTES, used)]
-        heard = {key for index in self.indexes for key in index.heard([note.key for note in notes])}
+        heard = {key for index in self.indexes for key, _ in index.heard([note.key for note in notes])}
         closeness = {hit.note.key: hit.score for hit in near}
         notes.sort(key=lambda note: (closeness.get(note.key, 0), uses[note.tag], note.at), reverse=True)
         # A long file that a person put in the store is reference material, not a rule.

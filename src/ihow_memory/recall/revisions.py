@@ -1,56 +1,68 @@
 """Finding the newer note that overrides an older one, although nobody said that it supersedes it."""
 
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
-from ..index.database import Database
-from ..index.note import Lane, Note
+from ..index.note import Lane
+from ..index.passages import corrects
 from ..index.queries import Index
 from ..index.terms import terms
-from ..policy.wording import is_correction
 from ..search.finding import Found, gather
 from ..search.gist import evidence, gist
-from ..search.lexical import ByWords, Hit
+from ..search.lexical import ByWords
 from ..search.relevance import most_specific
 
-_NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
+_NUMBER = re.compile(r"(?<![\d-])(?!(?:19|20)\d\d(?!\d))\d+(?:[.:]\d+)*")  # but no date
 _NOT_THE_SUBJECT = re.compile(r"(?a)[\w./-]*/|\.[a-z]{1,4}\b|\b\d[\d.:]*")  # folders, suffixes, numbers
-_CORRECTIONS, _SUBJECT_TERMS = 40, 10
+_CORRECTIONS, _SOUGHT_TERMS = 16, 6
+
+
+class _Claim(NamedTuple):
+    subject: frozenset[str]
+    weight: float  # the evidence in all of its subject
+    numbers: frozenset[str]
+    is_correction: bool
+    sought: list[str]  # the terms by which a correction of it is looked up
+
+
+@lru_cache(512)
+def _claim(text: str) -> _Claim:
+    subject, numbers = gist(_NOT_THE_SUBJECT.sub(" ", text)), frozenset(_NUMBER.findall(text))
+    sought = most_specific(sorted(subject), _SOUGHT_TERMS) + terms(" ".join(filter(_is_telling, numbers)))[:3]
+    return _Claim(subject, evidence(subject), numbers, corrects(text), sought)
+
+
+def _is_telling(number: str) -> bool:
+    return number.count(".") == 2 or ":" in number  # a version or a time of day
 
 
 def overriding(indexes: list[Index], shown: list[Found]) -> list[Found | None]:
     """For each passage, the newest note that changes what it says, if there is one."""
-    subjects = {term for hit in shown for term in most_specific(_subject(hit.passage), _SUBJECT_TERMS)}
-    subjects.update(term for hit in shown for term in terms(" ".join(_NUMBER.findall(hit.passage)[:3])))
-
-    def find(db: Database) -> list[Hit]:
-        return ByWords(db.postings).corrections(subjects, [Lane.RECALL], _CORRECTIONS)
-
-    rivals = [*gather(indexes, find, patience=0), *shown] if shown else []
+    if not (sought := {term for hit in shown for term in _claim(hit.passage).sought}):
+        return [None] * len(shown)
+    found = gather(
+        indexes, lambda db: ByWords(db.postings).corrections(sought, [Lane.RECALL], _CORRECTIONS), 0
+    )
+    rivals = [hit for hit in found + shown if _claim(hit.passage).is_correction]
     rivals.sort(key=lambda hit: hit.note.at, reverse=True)
-    keys = [hit.note.key for hit in rivals if not hit.note.is_vouched and is_correction(hit.passage)]
-    heard = {key for index in indexes for key in index.heard(keys)} if keys else set()
 
-    def may_override(newer: Note, older: Note) -> bool:
+    def overrides(newer: Found, older: Found) -> bool:
+        new, old = _claim(newer.passage), _claim(older.passage)
+        if newer.note.at <= older.note.at or not _changes(new, old, shared := new.subject & old.subject):
+            return False
         # What the user said outranks what a model inferred, but not its version of their later words.
-        return newer.at > older.at and (newer.is_vouched or newer.key in heard or not older.is_vouched)
+        is_outranked = older.note.is_vouched and not newer.note.is_vouched
+        if is_outranked and not any(index.heard([newer.note.key]) for index in indexes):
+            return False
+        return _changes(new, old, shared.difference(*(index.commonplace(shared) for index in indexes)))
 
-    return [
-        next((each for each in rivals if may_override(each.note, hit.note) and _changes(each, hit)), None)
-        for hit in shown
-    ]
-
-
-def _subject(text: str) -> frozenset[str]:
-    return gist(_NOT_THE_SUBJECT.sub(" ", text))
+    return [next((rival for rival in rivals if overrides(rival, hit)), None) for hit in shown]
 
 
-def _changes(newer: Found, older: Found) -> bool:
-    if not is_correction(newer.passage):
-        return False
-    new, old = (set(_NUMBER.findall(each.passage)) for each in (newer, older))
-    mine, theirs = _subject(newer.passage), _subject(older.passage)
-    shared, least = evidence(mine & theirs), min(evidence(mine), evidence(theirs))
-    if new & old and new - old:  # it names the old value too: "8.2.1 is out, and we are on 8.2.2 now"
-        return shared >= 3.5 or any(number.count(".") == 2 or ":" in number for number in new & old)
-    is_same_news = new <= old and (new or is_correction(older.passage))  # the user's words and the model's
+def _changes(new: _Claim, old: _Claim, shared_terms: frozenset[str]) -> bool:
+    shared, least = evidence(shared_terms), min(new.weight, old.weight)
+    if (kept := new.numbers & old.numbers) and new.numbers - old.numbers:  # "8.2.1 is out; we are on 8.2.2"
+        return shared >= max(3.5, 0.15 * least) or any(map(_is_telling, kept))
+    is_same_news = new.numbers <= old.numbers and (new.numbers or old.is_correction)  # said, and then saved
     return shared >= min(0.9 * least, max(4, 0.25 * least)) > 0 and not is_same_news

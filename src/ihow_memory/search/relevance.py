@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ def term_weight(term: str, holders: int, passages: int) -> float:
     return in_store * in_language * (0.6 if _is_generic(term) else 1)
 
 
+@lru_cache(8192)
 def specificity(term: str, holders: int = 0) -> float:
     """How unlikely two unrelated texts are to share the term, in powers of ten.
 
