@@ -189,3 +189,24 @@ def test_a_pasted_report_recalls_by_its_error_and_not_by_luck(memory):
     )
     assert recalled(memory, report) == ""
     assert POOLER in recalled(memory, f"{report}{ERROR}\n{report}")
+
+
+def test_a_change_in_a_large_store_does_not_outdate_what_shares_only_its_everyday_names(memory):
+    for number in range(12):
+        memory.save(f"(8 May, 2023) Caroline and Melanie went to concert {number}.")
+    memory.save("(9 May, 2023) Caroline and Melanie are now ready to adopt.")
+    assert "outdated:" not in another(memory).prompt("Which concerts did Caroline and Melanie go to?")
+
+
+def test_a_first_prompt_during_a_long_scan_still_withholds_what_was_forgotten(place):
+    chat = Chat(place.serve("--host"), "s1", place.project)
+    work(chat, prompt="The acquisition target is Zebracorp.")
+    chat.forget(needle=chat.save("The acquisition target is Zebracorp."))
+    folder = memory_of(chat)
+    chat.server.stop()
+    for index in place.home.rglob("notes.sqlite*"):
+        index.unlink()
+    for number in range(5000):  # these are indexed before the forgotten note
+        put(folder / f"scopes/z/{number}.md", f"Shelf {number} holds cables.")
+    text = Chat(place.serve("--host"), "s2", place.project).prompt("continue")
+    assert "Handoff" in text and "Zebracorp" not in text

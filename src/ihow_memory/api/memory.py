@@ -117,13 +117,13 @@ class Memory:
         return list(filter(None, map(self.stores.existing_index, self._layouts)))
 
     @cached_property
-    def _removals(self) -> Removals | None:
+    def removals(self) -> Removals | None:
         is_repository = os.path.exists((root := self.checkout.root) / ".git")
         return self.stores.removals(root).refresh(self.caller.is_person) if is_repository else None
 
     def lost_paths(self, text: str, written_at: str) -> str:
         """What has become of the files that a text cites; empty if they are all still there."""
-        may_cite = PATH.search(text) and self._removals  # most notes need no look at git
+        may_cite = PATH.search(text) and self.removals  # most notes need no look at git
         return redact(may_cite.warning(text, written_at)) if may_cite else ""
 
     def every_layout(self) -> list[Layout]:

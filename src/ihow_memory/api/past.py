@@ -33,9 +33,8 @@ class PastTurn:
         turn, key = self.turn, self.turn.key[:8]
         text = f"{turn.prompt} → {searchable_text(turn)[len(turn.prompt) :]} {' '.join(turn.files)}"
         snippet = excerpt(text, query, 240)
-        summary = Summary(
-            f"history/{key}", f"#{key}", turn.at[:10], "unverified", snippet, "", turn.at, turn.tool, "turn"
-        )
+        ref, day = f"history/{key}", turn.at[:10]
+        summary = Summary(ref, f"#{key}", day, "unverified", snippet, "", turn.at, turn.tool, "turn")
         return notes.SearchResult(summary, summary.path, None, self.score)
 
 

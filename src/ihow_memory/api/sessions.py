@@ -163,7 +163,7 @@ def _sweep(memory: Memory) -> None:
             _close_crashed(memory, work)
         sessions.prune()
         history.prune(memory)
-        memory.stores.removals(memory.checkout.root).refresh()
+        memory.removals  # noqa: B018 - a long history takes a while to read
         withheld(memory)  # with thousands of forgotten notes, the first use is slow
     except Exception:
         logging.getLogger(__name__).warning("the crash sweep failed", exc_info=True)

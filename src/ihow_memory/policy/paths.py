@@ -3,7 +3,7 @@
 import re
 
 # A word with a dot or a slash in it, or one such as Makefile. Most of these never were a file.
-PATH = re.compile(r"(?a)(?<![\w./:@~-])(?:[\w@+-]*+(?:/|\.(?=[\w./]))[\w@+./-]*+|[A-Za-z]+file\b)")
+PATH = re.compile(r"(?a)(?<![\w./:@~+-])(?:[\w@+-]*+(?:/|\.(?=[\w./]))[\w@+./-]*+|[A-Za-z]+file\b)")
 
 
 def paths_in(text: str) -> list[str]:

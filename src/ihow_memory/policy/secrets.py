@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-from .key_formats import KEY_CUES, KEY_FORMATS
 from .scanning import Folded, Pattern, PatternSet, Span, blank_out
 from .secret_values import is_literal, is_long_token, is_opaque_key, is_password, is_token, is_vendor_key
 
@@ -45,8 +45,10 @@ _SAID_ZH = (
     r" *(?:都|就|还|现在|已经?|默认|统一)?(?:是|为|為|用|(?:修?改|换|设置?|重置|更新)[成为]了?)? *[:=]? *"
 )
 
+_KEY_TABLE = Path(__file__).with_name("key_formats.tsv").read_text("utf-8")
+_KEY_FORMATS = [row.split("\t") for row in _KEY_TABLE.splitlines() if not row.startswith("#")]
 _RULES = [
-    *(_Rule(kind, Pattern(form, KEY_CUES.get(kind)), is_vendor_key) for kind, form in KEY_FORMATS.items()),
+    *(_Rule(kind, Pattern(*pattern), is_vendor_key) for kind, *pattern in _KEY_FORMATS),
     _Rule(
         "private key",
         Pattern(

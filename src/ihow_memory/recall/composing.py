@@ -101,7 +101,7 @@ def brief(hits: list[Found], room: int, host: Host) -> str:
 
 def _indented(text: str) -> str:
     """Stored text with its lines and spacing kept. Indented, no line of it can start a section."""
-    return _TAG.sub("‹", "\n  ".join(printable(text).strip().replace("\n\n", "\n", 1).splitlines()))
+    return _TAG.sub("‹", "\n  ".join(printable(text).strip().splitlines()))
 
 
 def outdated(why: str) -> str:

@@ -29,7 +29,7 @@ class Removals:
 
     def __init__(self, root: Path) -> None:
         self._root, self._head, self._deadline = root, "", 0.0
-        self._stamps: list[int] = []
+        self._stamps, self._refreshing = list[int](), threading.Lock()
         self._reading: threading.Thread | None = None
         self._by_name: dict[str, Removal] = {}
         self._odd_names: list[str] = []  # with spaces or Chinese in them, so `paths_in` cannot find them
@@ -38,14 +38,17 @@ class Removals:
         """A turn waits only so long for a reading. After that it is told what the last one found."""
         files = (f"{self._root}/.git/{name}" for name in ("logs/HEAD", "HEAD", "index"))
         stamps = [os.stat(file).st_mtime_ns for file in files if os.path.exists(file)]
-        if len(stamps) < 3 or stamps != self._stamps:  # without those files, only git knows if HEAD has moved
-            self._stamps = stamps
-            if (head := git.position(self._root, _TURN_SECONDS)[0]) and head != self._head:
-                self._head, self._deadline = head, time.monotonic() + _TURN_SECONDS
-                (reading := threading.Thread(target=self._read, args=(head,), daemon=True)).start()
-                self._reading = reading
-        if self._reading:
-            self._reading.join(None if patiently else max(self._deadline - time.monotonic(), 0))
+        with self._refreshing:
+            is_unsure = len(stamps) < 3 or stamps != self._stamps  # without those files, only git knows
+            if is_unsure and (head := git.position(self._root, _TURN_SECONDS)[0]):
+                self._stamps, before, self._head = stamps, self._head, head
+                if head != before:
+                    self._deadline = time.monotonic() + _TURN_SECONDS
+                    self._reading = threading.Thread(target=self._read, args=(head,), daemon=True)
+                    self._reading.start()
+            reading, patience = self._reading, max(self._deadline - time.monotonic(), 0)
+        if reading:
+            reading.join(None if patiently else patience)
         return self
 
     def _read(self, head: str) -> None:

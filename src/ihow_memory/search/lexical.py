@@ -20,14 +20,10 @@ _QUERY_CHARS = 10_000
 _QUERY_TERMS = 200
 _PROMPT_TERMS = 32
 _SHORT_PROMPT = 300
-_END_DOUBT = 1.5  # extra evidence that recall needs from a long prompt's first or last sentence
-_ASIDE_DOUBT = 2  # and from a sentence in its middle
-_QUESTION_DOUBT = 0.3  # or from either, if it is a question
-_ERROR_DOUBT = 1.5  # and from an error line
+# The extra evidence that recall needs from each part of a long prompt.
+_QUESTION_DOUBT, _END_DOUBT, _ERROR_DOUBT, _ASIDE_DOUBT = 0.3, 1.5, 1.5, 2
 _SENTENCE_BREAK = re.compile(r"\n|(?<=[.?!:])\s|(?<=[。？！：])")
-_FOLDERS = re.compile(
-    r"(?a)(?<![\w./-])[\w./-]*/(?=[\w-]+\.[a-z])"
-)  # a file's folders say little about a task
+_FOLDERS = re.compile(r"(?a)(?<![\w./-])[\w./-]*/(?=[\w-]+\.[a-z])")  # they say little about a task
 _NOTE_TERMS = 12
 _NEWEST = 32
 

@@ -99,9 +99,8 @@ class Query:
         ]
         # Counting the passages that hold a character is slow, so use the count of its commonest pair.
         at_least = {char: holders[term] for term in sorted(holders, key=holders.__getitem__) for char in term}
-        self._characters = [
-            (char, _CHARACTER * term_weight(char, at_least[char], passages)) for char in characters(holders)
-        ]
+        chars = characters(holders)
+        self._characters = [(c, _CHARACTER * term_weight(c, at_least[c], passages)) for c in chars]
 
     def _related_forms(self, term: str) -> list[str]:
         forms = [f" {other} " for other in synonyms().get(term, ()) if other not in self.holders]
