@@ -27,17 +27,11 @@ _METHOD = (
     " hold a fact labelled as needed or helpful. Stale: items of any kind that hold an outdated fact"
     " with no warning, out of all that hold one. Characters: everything injected in a median session."
 )
-# Stands in for Python, and runs the launcher with the variables that move the Core's clock let through.
-_MOVED_CLOCK = """#!/bin/sh
-shift 2
-DONT_FAKE_MONOTONIC=1 exec faketime -f {offset:+d} {python} -c 'import sys
-from dsh_ihow_memory import launcher
-launcher.ALLOWED += " LD_PRELOAD FAKETIME DONT_FAKE_MONOTONIC"; launcher.launch(sys.argv[1:])' "$@"
-"""
+_MOVED_CLOCK = Path(__file__).with_name("moved_clock.py")
 
 
 def replay(bench: Bench) -> Iterator[Table]:
-    expect(shutil.which("faketime") and shutil.which("bwrap"), "faketime and bubblewrap are installed", "no")
+    expect(shutil.which("bwrap"), "bubblewrap is installed, since DSH runs commands only under it", "")
     installed = Installed(bench.command.resolve().parent.parent)
     table, totals = Table("Replay", _METHOD), {"all tuned on": Marks(), "all not tuned on": Marks()}
     for file in sorted(bench.options.scenarios.glob("*.json")):
@@ -93,9 +87,9 @@ def play(scenario: Scenario, folder: Path, installed: Installed, program: str) -
         dsh.run_core_as("web", python := folder / "python")
         for day, sessions in groupby(scenario.sessions, lambda session: session.day):
             offset = round((monday + timedelta(day) - now).total_seconds())
-            put(python, _MOVED_CLOCK.format(offset=offset, python=shlex.quote(str(installed.python)))).chmod(
-                0o700
-            )
+            # DSH starts this in place of Python, with `-I launcher.py` as its first two arguments.
+            command = shlex.join([str(installed.python), "-I", str(_MOVED_CLOCK), str(offset)])
+            put(python, f'#!/bin/sh\nshift 2\nexec {command} "$@"\n').chmod(0o700)
             with dsh.web() as host:
                 for session in sessions:
                     session.prepare(dsh.workspace)

@@ -98,6 +98,8 @@ def test_only_a_third_partys_contact_is_masked(memory):
         ),
         ("空运体积重的除数是 6000。", "空运体积重的除数改为 5000。", "空运体积重怎么算"),
         ("Changelog entries go under 8.2.1.", "8.2.1 is out. We're on 8.2.2 now.", "add a changelog entry"),
+        ("Changelog entries go under 8.2.1.", "We're on 8.2.2 now.", "add a changelog entry"),
+        ("Changelog entries go under 8.2.1.", "8.2.1 is released. Next is 8.2.2.", "add a changelog entry"),
     ],
 )
 def test_the_newer_fact_comes_first_and_the_older_leaves_the_brief(memory, older, newer, prompt):

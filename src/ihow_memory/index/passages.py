@@ -1,5 +1,6 @@
 """Cutting a note into the passages that are indexed, scored and cited."""
 
+import re
 import zlib
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ PASSAGE_CHARS = 900
 HEADING_MARK = "#"
 REVISES = "_revises"  # a token of each note that says that some fact has changed
 _LONGEST_TITLE, _LONGEST_CORRECTION = 120, 400
+_TWO_RELEASES = re.compile(r"(?s)(?<![\d.])(\d+\.\d+\.)(\d+)(?!\.?\d).*(?<![\d.])\1(?!\2(?!\d))\d")
 _BREAKS = ("\n#", "\n\n", "\n", "。", ". ", "，", " ")
 
 
@@ -22,7 +24,8 @@ def needle(term: str) -> str:
 
 def corrects(text: str) -> bool:
     """Whether a note's point is that some fact has changed. A long one only mentions a change in passing."""
-    return len(text.encode()) <= _LONGEST_CORRECTION and is_correction(text)
+    is_short = len(text.encode()) <= _LONGEST_CORRECTION
+    return is_short and (is_correction(text) or bool(_TWO_RELEASES.search(text)))
 
 
 def file_token(path: str) -> str:

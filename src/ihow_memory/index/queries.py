@@ -23,7 +23,7 @@ _VIEWS: dict[View, str] = {
     "journal": f"lane = {Lane.JOURNAL}",
 }
 _HIDDEN = f"lane = {Lane.FLAGGED} OR lane = {Lane.NONE} AND forgotten"
-_SERVER_WAITS = 1.5  # seconds, for the first scan of a small store
+FIRST_SCAN_SECONDS = 1.5  # what a turn waits for a small store on a busy machine; none waits for a large one
 _NEWEST = "id IN (SELECT id FROM notes WHERE {} ORDER BY at DESC, id DESC LIMIT ?) ORDER BY at DESC, id DESC"
 
 
@@ -147,7 +147,7 @@ class Index(FreshCache):
 
     def version(self) -> object:
         """Changes with every write to the index, by this process or another."""
-        wait = _SERVER_WAITS if self.is_watched else None
+        wait = FIRST_SCAN_SECONDS if self.is_watched else None
         return self.query(lambda db: (db, db.sql.total_changes, *db.sql.execute("PRAGMA data_version")), wait)
 
     def withheld(self) -> tuple[frozenset[str], frozenset[str]]:

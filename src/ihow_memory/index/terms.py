@@ -5,32 +5,15 @@ import unicodedata
 from functools import lru_cache
 from itertools import zip_longest
 from operator import add
+from pathlib import Path
 
 import Stemmer
 
-_STOP_WORDS = """
-a about above after again all also am an and any are as at be because been before being below between both
-but by can cannot could did do does doing during each either else for from had has have having he her here
-hers herself him himself his how i if in into is it its itself just me might more most must my myself no nor
-not of off on once only onto or other our ours out over own please same shall she should so some such than
-that the their theirs them themselves then there these they this those through to too under until up us very
-was we were what when where whether which while who whom whose why will with would you your yours
-的 了 是 在 和 吗 呢 吧 啊 把 我 你 请 这 那 哪 个 么 什么 怎么 为什 如何 哪些 哪个 哪里 多少
-这个 那个 一个 一下 我们 你们 他们 可以 是否 是什 帮我 请问
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
-# Forms that the stemmer cannot reach, each after its base.
-_IRREGULAR = """
-begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught child/children
-choose/chose/chosen come/came draw/drew/drawn drive/drove/driven eat/ate/eaten feel/felt find/found
-fly/flew/flown forget/forgot/forgotten freeze/froze/frozen get/got/gotten give/gave/given go/goes/went/gone
-grow/grew/grown hang/hung hear/heard hide/hid/hidden hold/held index/indices keep/kept know/knew/known
-lose/lost make/made man/men mean/meant meet/met pay/paid rebuild/rebuilt rewrite/rewrote/rewritten run/ran
-say/said see/saw/seen sell/sold send/sent show/shown sing/sang/sung sleep/slept speak/spoke/spoken spend/spent
-take/took/taken teach/taught tell/told think/thought throw/threw/thrown wear/wore/worn win/won woman/women
-write/wrote/written
-"""
-_BASE_FORM = {form: family.split("/")[0] for family in _IRREGULAR.split() for form in family.split("/")}
+_WORDS = Path(__file__).with_name("words")
+STOP_WORDS = frozenset((_WORDS / "stop.txt").read_text("utf-8").split())
+# Forms that the stemmer cannot reach, each after its base: break/broke/broken.
+_IRREGULAR = (_WORDS / "irregular.txt").read_text("utf-8").split()
+_BASE_FORM = {form: family.split("/")[0] for family in _IRREGULAR for form in family.split("/")}
 # Follows the last character of an unspaced run, so that every character begins some token.
 RUN_END = "_"
 

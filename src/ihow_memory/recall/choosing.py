@@ -9,7 +9,7 @@ from .. import clock
 from ..index.database import Database
 from ..index.note import Lane, Note
 from ..index.passages import PASSAGE_CHARS
-from ..index.queries import Index
+from ..index.queries import FIRST_SCAN_SECONDS, Index
 from ..policy.directives import advises_bypass
 from ..policy.paths import cites
 from ..policy.wording import asks_status, claims_status
@@ -20,10 +20,9 @@ from ..settings import Settings
 from .composing import WHOLE_CHARS
 from .revisions import overriding
 
-RECALLED_NOTES = 3
+_RECALLED_NOTES = 3
 _WINDOW, _LANES = 12, [Lane.RECALL]
 _BRIEF_NOTES, _BRIEF_MATCHES, _BRIEF_LINES = 40, 3, 16
-_FIRST_SCAN_SECONDS = 1.5  # for a small store on a busy machine; nothing waits for a large one
 Section = tuple[str, int]  # a note's text hash, and where a passage of it starts
 WHOLE = -1  # in place of that start, for a note that was given whole
 
@@ -40,8 +39,8 @@ class Chooser:
         if self.settings.recall_off or not prompt.strip():
             return []
         ranker = semantic.rankers(self.indexes, self.settings)
-        relevant = self._find(lambda db: ranker(db).recall(prompt, _LANES, _WINDOW), _FIRST_SCAN_SECONDS)
-        return self._best(relevant, prompt, RECALLED_NOTES)
+        relevant = self._find(lambda db: ranker(db).recall(prompt, _LANES, _WINDOW), FIRST_SCAN_SECONDS)
+        return self._best(relevant, prompt, _RECALLED_NOTES)
 
     def naming(self, path: str, limit: int) -> list[Found]:
         """The newest passages that name a file with this one's name, in whatever folder."""
@@ -58,7 +57,7 @@ class Chooser:
         return self._best(found[:1], "", 1)
 
     def pinned(self) -> list[Found]:
-        notes = (note for index in self.indexes for note in index.pinned(_FIRST_SCAN_SECONDS))
+        notes = (note for index in self.indexes for note in index.pinned(FIRST_SCAN_SECONDS))
         return [hit for hit, _ in self._checked([Found(note, 0, 0, len(note.text)) for note in notes])]
 
     def brief(self, prompt: str, uses: Counter[str]) -> list[Found]:

@@ -58,8 +58,9 @@ def recalled(subject: str, hits: list[Found], prompt: str, room: int = MESSAGE_C
         left = min(room, _RECALL_CHARS) - len(text) - len(label)
         if not shown and len(hit.note.text) <= WHOLE_CHARS and not advises_bypass(hit.note.text):
             hit.start, hit.end = 0, len(hit.note.text)
-        passage = _masked(hit.note, hit.passage)
-        passage = hit.passage if passage != hit.passage and asks_for_contacts(prompt) else passage
+        whole = hit.passage.replace("\n\n", "\n", bool(hit.note.title and not hit.start))
+        passage = _masked(hit.note, whole)
+        passage = whole if passage != whole and asks_for_contacts(prompt) else passage
         width = min(left, _RUNNER_UP_CHARS) if shown else left
         if len(body := _indented(passage)) > width:
             body = quoted(excerpt(passage, prompt, width)) if width >= _LEAST_CHARS else ""

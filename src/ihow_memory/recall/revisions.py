@@ -37,6 +37,10 @@ def _is_telling(number: str) -> bool:
     return number.count(".") == 2 or ":" in number  # a version or a time of day
 
 
+def _series(numbers: frozenset[str]) -> set[str]:
+    return {number.rpartition(".")[0] for number in numbers if number.count(".") == 2}
+
+
 def overriding(indexes: list[Index], shown: list[Found]) -> list[Found | None]:
     """For each passage, the newest note that changes what it says, if there is one."""
     if not (sought := {term for hit in shown for term in _claim(hit.passage).sought}):
@@ -62,7 +66,9 @@ def overriding(indexes: list[Index], shown: list[Found]) -> list[Found | None]:
 
 def _changes(new: _Claim, old: _Claim, shared_terms: frozenset[str]) -> bool:
     shared, least = evidence(shared_terms), min(new.weight, old.weight)
-    if (kept := new.numbers & old.numbers) and new.numbers - old.numbers:  # "8.2.1 is out; we are on 8.2.2"
+    if _series(new.numbers - old.numbers) & _series(old.numbers):
+        return True  # "we are on 8.2.2 now", after "entries go under 8.2.1"
+    if (kept := new.numbers & old.numbers) and new.numbers - old.numbers:  # it names the old value too
         return shared >= max(3.5, 0.15 * least) or any(map(_is_telling, kept))
     is_same_news = new.numbers <= old.numbers and (new.numbers or old.is_correction)  # said, and then saved
     return shared >= min(0.9 * least, max(4, 0.25 * least)) > 0 and not is_same_news
