@@ -81,7 +81,7 @@ def release(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Measure quality and speed. Arguments after `--` go to `python -m benchmarks`."""
-    run(session, "benchmarks", *session.posargs)
+    run(session, "benchmarks", *session.posargs, env=dsh_hosts(session))
 
 
 @nox.session

@@ -15,6 +15,7 @@ from itertools import count, cycle, groupby
 from pathlib import Path
 
 from release.commands import Json, expect, wait_for
+from release.labelled import read_prompts
 
 from .client import Server, Session
 from .product import Bench, Home, emptied, generate, repository
@@ -111,22 +112,27 @@ def _capture(sets: Sets, server: Server, projects: Iterator[Path]) -> Table:
         session = Session(server, next(projects))
         session.call("host.turn_end", turn={"prompt": prompt, "isFromPerson": True, "outcome": "completed"})
         tags = re.findall(r"undo: /memory forget (#\w+)", session.slash(""))
-        return "\n".join(session.call("memory.read", ref=tag)["content"] for tag in tags).casefold()
+        return "\n".join(session.call("memory.read", ref=tag)["snippet"] for tag in tags)
 
     method = (
         "Percent of prompts that leave a note, each typed in an empty project with a model that saves"
         " nothing. For a lasting prompt, the note must hold the labelled words."
     )
     table, typed = Table("History: capture", method), sets.labelled("typed")
+    fresh = read_prompts(Path(__file__).with_name("sets") / "prompts.tsv")
     rows = {
-        "typed, lasting": [e.keep.casefold() in noted(e.prompt) for file in typed for e in file.lasting],
+        "typed, lasting": [
+            e.keep.casefold() in noted(e.prompt).casefold() for file in typed for e in file.lasting
+        ],
         "typed, passing": [bool(noted(prompt)) for file in typed for prompt in file.passing],
         "coding-sessions queries": [bool(noted(prompt)) for prompt in sets.queries("coding-sessions")],
+        "fresh-prompts, lasting": [each.states(noted(each.text)) for each in fresh if each.statements],
+        "fresh-prompts, others": [bool(noted(each.text)) for each in fresh if not each.statements],
     }
-    for (row, outcomes), target in zip(rows.items(), ("80", "at most 2", "at most 2"), strict=True):
+    for row, outcomes in rows.items():
         table.put(row, "Prompts", str(len(outcomes)), count=len(outcomes))
         put_percent(table, row, "Noted", outcomes)
-        table.put(row, "Target", target)
+        table.put(row, "Target", "80" if row.endswith("lasting") else "at most 2")
     return table
 
 

@@ -4,7 +4,8 @@ import pytest
 
 from ihow_memory.policy.errors import complaints_in, errors_in
 from ihow_memory.policy.past import asks_about_past
-from ihow_memory.policy.requests import decisions_in, hints_at_resuming, leaves_work, pauses, resumes
+from ihow_memory.policy.requests import decisions_in, leaves_work, pauses, resumes, urge_to_resume
+from ihow_memory.sessions.tasks import HINT
 
 NOW = datetime(2026, 3, 9, 15, tzinfo=timezone(timedelta(hours=8)))  # a Monday
 
@@ -163,7 +164,7 @@ def test_the_most_telling_errors_come_first() -> None:
     "|把之前剩的那点收个尾|看板那个活可以继续了"
 )
 def test_loose_words_for_going_on(text: str) -> None:
-    assert hints_at_resuming(text)
+    assert urge_to_resume(text) > HINT
 
 
 @each(
@@ -171,9 +172,10 @@ def test_loose_words_for_going_on(text: str) -> None:
     "|let's do the rest tomorrow|出错后继续"
 )
 def test_the_same_words_in_other_senses(text: str) -> None:
-    assert not hints_at_resuming(text)
+    assert urge_to_resume(text) < 0
 
 
 def test_complaints_leave_out_prose_and_what_ends_any_failure() -> None:
     text = "I saw it fail: odd\ndial tcp: connection refused\n1 failed\nERROR: Job failed: exit code 1"
     assert complaints_in(text) == ["dial tcp: connection refused"]
+    assert complaints_in(line := "15:12:09 ERROR [exec-42] Connection is not available") == [line]

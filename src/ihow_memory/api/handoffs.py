@@ -11,7 +11,7 @@ from typing import Any
 from .. import git
 from ..errors import Refusal
 from ..limits import LABEL_CHARS, require_within
-from ..policy.requests import hints_at_resuming, resumes
+from ..policy.requests import resumes, urge_to_resume
 from ..recall.handoff import handoff_text, task_lines
 from ..search.gist import evidence, gist
 from ..sessions import anchors, checkpoints, tasks, transcripts
@@ -84,7 +84,11 @@ def task_asked_for(memory: Memory, prompt: str, own: Work | None, task_id: str =
 
 def may_ask_for_task(memory: Memory, sessions: Sessions, prompt: str) -> bool:
     """A quick test that most prompts fail: it says to go on, or an open task holds much of its gist."""
-    if resumes(prompt) is not None or hints_at_resuming(prompt) or tasks.TICKET.search(prompt[:600]):
+    if (
+        resumes(prompt) is not None
+        or urge_to_resume(prompt) > tasks.HINT
+        or tasks.TICKET.search(prompt[:600])
+    ):
         return True
     session, folder = sha256(memory.caller.session), memory.layout.checkpoints
     version = session, sessions.version(session), os.path.isdir(folder) and stamp(folder.stat())

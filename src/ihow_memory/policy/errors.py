@@ -21,8 +21,8 @@ _COMPLAINS = Pattern(
 _IS_PROSE = Pattern(r"^[^:=\[(]*$|(?i:\b(?:i|we|my|our|please)\b)")
 # Lines that end any failure, whatever its cause.
 _SAYS_NOTHING = Pattern(
-    r"(?i)exit(?:ed)? (?:with )?(?:code|status)|could not compile|build fail|\d+ (?:failed|passed|errors?)\b"
-    r"|^\W*FAIL\s|PASS=|^Traceback|^\s+(?:at|File) "
+    r"(?i)exit(?:ed)? (?:with )?(?:code|status)|could not compile|build fail|(?:^| )\d+ (?:failed|passed"
+    r"|errors?)\b|^\W*FAIL\s|PASS=|^Traceback|^\s+(?:at|File) "
 )
 
 

@@ -4,27 +4,13 @@ import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from ..text import ends
 from .errors import errors_in
-from .quotes import own_sentences, unquoted
-from .scanning import Pattern, fold
+from .intents import intents
+from .quotes import own_words
+from .scanning import Pattern
 
-# A question about the past has a word of each kind. History must still hold its subject, so these are loose.
-_ASKS = Pattern(
-    r"(?i)\?|\b(?:what|why|how|which|remind me|did(?:n't)?|haven'?t|have (?:we|you))\b|[吗咋啥]|什么|怎么"
-    r"|为何|如何|来着|是不是|哪|多少|^上[次回]$"
-)
-_LOOKS_BACK = Pattern(
-    r"(?i)\b(?:(?:did|have|had)(?:n'?t)? we|(?:did|have)(?:n'?t)? (?:you|i) (?:ever |already )?(?:see|hit|had"
-    r"|r[ua]n into|tr[yi]|discuss|solve|decide|talk|agree|fix|say|tell|go with|choose|pick|end up)\w*"
-    r"|(?:what|why|how|where|which \w+) (?:was|were) (?:it|that|our|your|the)|we (?:\w+ )?(?:\w+[^e]ed|had"
-    r"|did|chose|went|hit|saw|found|ran)|remind me|(?:i|you) (?:still )?(?:remember|recall)|last time(?: we"
-    r"| you| i)|back then|the other day|(?:happened|come up) before)\b"
-    r"|last time(?:[,.?!]|$)|\b(?:you|we) [^.?]*\b(?:yesterday|earlier|last \w+|ago|on \w+day)\?"
-    r"|(?:^|[，。们你像和跟按])上[次回](?:$|[^登访更修])|记得|印象|当时|当初|来着|那[次回]|[见到出改试]过"
-    r"|(?:之前|以前|昨天|前天|上周|上个月|[天周]前)[^。，]*(?:[怎什]么|咋|啥|如何|哪)"
-)
-_AS_BEFORE = Pattern(r"(?i)\b(?:as|like|way) (?:we did|last time)|[像和跟按]上[次回]")
+_MET_BEFORE = Pattern(r"(?i)\b(?:have|did)(?:n'?t)? we\b|[见到]过[^。，]*[吗没]")
+_NOT_PAST = Pattern(r"(?i)\bdid i do wrong|\bthe last time (?:an?|each|the)\b|上次(?:登录|访问|更新|修改)")
 _POINTS_AT_PAST = (
     r"(?ai)\b(?:what|how|which|was|that|this|did(?:n't)?|have(?:n'?t)?|we|you|i(?!/)|do|seen|hit|ever"
     r"|remind me|remember|last time|before|earlier|about|decide|settled?|agree|choose|pick|solve|end up"
@@ -53,20 +39,10 @@ class Past(NamedTuple):
 
 def asks_about_past(prompt: str, now: datetime) -> Past | None:
     """What the prompt asks about earlier work, and the period that it names in `now`'s zone."""
-    if not (_LOOKS_BACK.occurs_in(text := fold(ends(prompt, 1600))) or _AS_BEFORE.occurs_in(text)):
+    words = own_words(prompt)
+    if intents(words).asks_past + 2 * _MET_BEFORE.occurs_in(words) <= 0 or _NOT_PAST.occurs_in(words):
         return None
-    sentences, _ = own_sentences(prompt)
-    plain = list(map(unquoted, sentences))
-    asking = [
-        at
-        for at, each in enumerate(plain)
-        if _AS_BEFORE.occurs_in(each)
-        or (_LOOKS_BACK.occurs_in(each) and any(map(_ASKS.occurs_in, plain[max(at - 1, 0) : at + 2])))
-    ]
-    if not asking:
-        return None
-    words = " ".join(sentences[max(asking[0] - 1, 0) : asking[-1] + 2])
-    since, until = period_in(" ".join(sentences[at] for at in asking), now) or (None, None)
+    since, until = period_in(words, now) or (None, None)
     subject = " ".join(re.sub(_POINTS_AT_PAST, " ", re.sub(WHEN, " ", words)).split())
     return Past(subject, since, until, _ABOUT_ERROR.occurs_in(words) or bool(errors_in(prompt)))
 

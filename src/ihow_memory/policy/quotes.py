@@ -24,7 +24,8 @@ COURTESIES = (
     r"|好的|[好嗯行对不]，|对了|不对|不错|谢谢|另外|还有|顺便说一[下句]|请|[\s,.!:，。—])*"
 )
 QUESTION = Pattern(
-    r"(?i)\?\W*$|^(?:why|how|what|which|should|do (?:we|you)|is|are|does|did)\b|[吗呢]\W*$|为什么|是不是|怎么"
+    r"(?i)\?\W*$|^(?:why|how|what|which|should|do (?:we|you)|is|are|does|did)\b|[吗呢]\W*$"
+    r"|为什么|是不是|怎么|能不能|要不要|有没有"
 )
 _SIGN_OFF = re.compile(r"[,，] ?(?:please|thanks|thank you|谢谢你?|多谢)$", re.IGNORECASE)
 _FILLER = (
@@ -210,6 +211,10 @@ def own_sentences(typed: str) -> tuple[list[str], bool]:
         return _own(text), False
     opening, closing = _own(text[:_TYPED_CHARACTERS])[:-1], _own(text[-_TYPED_CHARACTERS:])[1:]
     return [*opening[:2], "", *([] if text.endswith(('"', "”")) else closing[-2:])], True
+
+
+def own_words(typed: str) -> str:
+    return " ".join(filter(None, own_sentences(typed)[0]))
 
 
 def _own(text: str) -> list[str]:

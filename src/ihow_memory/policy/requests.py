@@ -2,8 +2,10 @@
 
 import re
 
+from .errors import errors_in
+from .intents import intents
 from .past import WHEN
-from .quotes import COURTESIES, QUESTION, own_sentences, unquoted
+from .quotes import COURTESIES, QUESTION, own_sentences, own_words, unquoted
 from .scanning import Pattern, fold
 
 _START = (  # the start of a clause, and the words that may come before its verb
@@ -19,15 +21,6 @@ _RESUMES = Pattern(
     r"|remaining)(?:\W*$| to| on| of)|(?:finish|do) (?:up|off|the rest|the remaining|what (?:you|we))"
     r"|finish \w|继续|接着(?:$|[做干来把刚昨上之])|^接着|回到|还剩[什哪啥]|(?:上次|刚才|昨天)?(?:我们)?(?:做"
     r"|进行)到哪|把剩下的)|(?:[^后再]继续|接着)(?:往下)?[做干弄改写搞]?[吧了]?(?:[，。!]|$)"
-)
-_HINTS = Pattern(  # too loose alone, so the prompt must also name an open task
-    r"(?i)\b(?:continue|resume|carry on|keep going|pick(?: \w+){0,4} up|back (?:to|on)|finish|wrap\w*(?: \w+)"
-    r"{0,4} up|left (?:off|to|of|on|it)|outstanding|remaining|the rest|unfinished|half.done|where (?:were"
-    r"|was|did|are) (?:we|i)|close (?:out|off|the (?:\w+ ){0,3}ticket)|more on|next (?:step|part)"
-    r"|get(?: \w+){1,4} (?:done|finished))\b|继续|接着|收个?尾|[做弄改写搞补]完|剩[下的余]|还[差剩]|往下|回到"
-)
-_NOT_HINTS = Pattern(
-    r"(?i)\b(?:(?:should|must|not|never|n't|they) (?:continue|resume|finish)|(?:falls?|roll) back)\b|后继续"
 )
 _FILLER = (
     r"(?i)(?<![\w./-])(?:ok(?:ay)?|yes|yeah|alright|hi|hey|morning|so|now|and|then|just|please|pls|thanks?|us"
@@ -80,10 +73,9 @@ def resumes(prompt: str) -> str | None:
     return " ".join(re.sub(_FILLER, " ", rest, flags=re.ASCII).split())
 
 
-def hints_at_resuming(prompt: str) -> bool:
-    """The prompt has words, anywhere in it, that people use of work that is under way."""
-    clauses = (part for each in own_sentences(prompt)[0] for part in re.split("[,;，；]", unquoted(each)))
-    return any(not (_NOT_HINTS.occurs_in(part) or pauses(part)) for part in filter(_HINTS.occurs_in, clauses))
+def urge_to_resume(prompt: str) -> float:
+    """Above 0 if the prompt, in whatever words, most likely goes on with earlier work."""
+    return -9 if pauses(prompt) or errors_in(prompt) else intents(own_words(prompt)).resumes
 
 
 def pauses(prompt: str) -> bool:

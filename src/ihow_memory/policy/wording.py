@@ -56,7 +56,7 @@ _NOT_LASTING = Pattern(r"never ?mind|以后再")
 _CORRECTION = Pattern(
     r"\b(?:(?:changed|switched|moved|migrated|renamed|updated|upgraded|downgraded|bumped)(?: \S+){0,4}? to"
     r"|no longer|any ?more|replaced|replaces|supersed\w+|(?:was|were|been) (?:dropped|removed|retired"
-    r"|deleted)|now|scrap)\b|\b(?:correction|update):|改为|改成|改用|改到|换成|换用|不再|迁移?到|切换?到"
+    r"|deleted)|now|scrap)\b|\b(?:correction|update):|改为|改成|改用|改到|换成|换用|不再|迁移?到|切换到"
     r"|更正|更新为|调整为|变更为|升级到|现在[用是改]|现[已为]|已弃用|取代|作废|不算了|变了|原[为来]"
     r"|从(?:现在|今|这周)|已经?删"
 )

@@ -5,12 +5,14 @@ from datetime import datetime
 
 from .. import clock
 from ..policy.past import period_in
-from ..policy.requests import decisions_in, finishes, hints_at_resuming, leaves_work, pauses, resumes
+from ..policy.requests import decisions_in, finishes, leaves_work, pauses, resumes, urge_to_resume
 from ..search.gist import evidence, gist
+from ..search.relevance import specificity
 from ..store.turn import Turn
 from .work import Work, kept
 
 TICKET = re.compile(r"(?a)\b(?!UTF-|SHA-|ISO-|RFC-)[A-Z]{2,8}-\d{2,6}\b")
+HINT = -1.5  # an urge to resume that is too weak alone, so the prompt must also name an open task
 _FILES, _TODOS, _DECISIONS = 24, 20, 8
 _NAMING_CHARS = 600  # a task is named at the start of a prompt
 _ASIDE_BYTES = 40  # an answer as short as "See you tomorrow." does not replace the last one
@@ -44,23 +46,26 @@ def asked_for(prompt: str, tasks: list[Work], own: Work | None, now: datetime) -
     subject, open_tasks = resumes(prompt), [task for task in tasks if task.is_open]
     if subject and (task := named(subject, [task for task in tasks if task.has_work])):
         return task
-    if asks_to_continue(prompt):
-        since, until = map(clock.instant, period_in(prompt[:_NAMING_CHARS], now) or (now, now))
-        ranked = [task for task in open_tasks if since <= task.saved_at < until]
-        ranked += sorted(tasks, key=lambda task: (not task.is_open, not task.has_work))
-        has_own_subject = own and (own.has_work or len(own.objective.encode()) >= _OBJECTIVE_BYTES)
-        return None if has_own_subject else next(iter(ranked), None)
     for ticket in TICKET.findall(prompt[:_NAMING_CHARS]):
         if task := next((each for each in open_tasks if ticket in TICKET.findall(each.objective)), None):
             return task
-    if not (task := named(prompt, open_tasks)):
-        return None
-    wanted = gist(prompt[:_NAMING_CHARS])
-    if hints_at_resuming(prompt) and evidence(wanted, _gist_of(task)) >= 2 + 0.08 * evidence(wanted):
+    wanted, urge = gist(prompt[:_NAMING_CHARS]), urge_to_resume(prompt)
+    task = max(open_tasks, key=lambda each: evidence(wanted, _gist_of(each)), default=None)
+    shared = evidence(wanted, _gist_of(task)) if task else 0
+    has_own_subject = own and (own.has_work or len(own.objective.encode()) >= _OBJECTIVE_BYTES)
+    # The surer it is that the user means to go on, the less it takes to say with what.
+    if urge > HINT and shared >= (1.2 if urge > 0 and not has_own_subject else 2 + 0.08 * evidence(wanted)):
         return task
+    since, until = map(clock.instant, period_in(prompt[:_NAMING_CHARS], now) or (now, now))
+    dated = [each for each in open_tasks if since <= each.saved_at < until]
+    if asks_to_continue(prompt) or (urge > 0 and dated):
+        ranked = sorted(tasks, key=lambda each: (not each.is_open, not each.has_work))
+        return None if has_own_subject else next(iter(dated + ranked), None)
+    if not task:
+        return None
     # Without words such as "continue", the prompt must be about an open task and little else.
     aims = map(gist, [task.objective, *task.pending, task.answer * task.is_left_open])
-    is_about_it = evidence(wanted, _gist_of(task)) >= max(5, 0.7 * evidence(wanted))
+    is_about_it = shared >= max(5, 0.7 * evidence(wanted))
     is_about_it &= {term for term in wanted if term.isdigit()} <= _gist_of(task)  # "step 4" is not "step 3"
     is_about_it &= any(evidence(aim, wanted) >= 0.3 * evidence(aim) > 0 for aim in aims)
     return task if is_about_it else None
@@ -74,7 +79,7 @@ def is_bare_continue(prompt: str) -> bool:
 def asks_to_continue(prompt: str) -> bool:
     """It is a bare "continue", or begins or ends with one: "go on, but use tabs", "oops. resume"."""
     if resumes(prompt) is None:
-        return False
+        return urge_to_resume(prompt) > 1 and all(specificity(term) < 2.3 for term in gist(prompt[:600]))
     clauses = re.split(r"[.,;!?\n。，；！？]", prompt.strip(".!?。！？ \n"))
     return any(map(is_bare_continue, (prompt, clauses[0], clauses[-1])))
 
