@@ -31,7 +31,8 @@ _LISTS_RULES = Pattern(r"(?i)\b(?:rule|convention|preference|remember|now on)s?\
 _FOR_NOW = Pattern(  # not even "remember" makes these last
     r"(?i)\b(?:for (?:now|today)|this (?:time|once|one|task|pr|case|change|fix|function|file)"
     r"|in mind (?:that )?(?:it|this)|prefer (?:option|th(?:is|at)|the (?:first|second|latter|former)))\b"
-    r"|never ?(?:mind|said|seen)|for this(?:,|\W*$)|这次|本次|暂时|记住(?:密码|登录|用户|我这)"
+    r"|never ?(?:mind|said|seen)|now on the \w+ has to|for this(?:,|\W*$)|这次|本次|暂时|记住(?:密码|登录"
+    r"|用户|我这)"
 )
 _CONDITION = Pattern(r"(?i)\b(?:if|when\w*|unless|except|until|only|instead|time)\b|如果|除[非了]|[时前后]，")
 _NEEDS_MORE = r"(?i)^(?:always|from now on|以后都[是这]样?)?\W*$|^it'?s\b|\bnow\W*$|现在"
