@@ -185,3 +185,11 @@ def test_no_turn_is_lost_to_a_purge_in_another_process(place, chat):
         while not purging.done():
             say(session, f"Turn {(sent := sent + 1)}", " ".join(notes) + " More words." * 300)
     assert purging.result() and len(place.cli("history", "--limit", 10**6)["turns"]) == sent
+
+
+def test_a_new_value_for_a_stated_fact_is_kept_and_outdates_it(memory):
+    say(memory, "Remember: freight quotes are valid for 30 minutes.")
+    say(memory, "The lint job now takes 4 minutes.")
+    say(memory, "Freight quotes now last 2 hours.")
+    text = another(memory).prompt("hello")
+    assert "2 hours" in text and "30 minutes" not in text and "lint" not in text

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from ..errors import Refusal
 from ..index.note import Note
+from ..index.passages import corrects
 from ..index.terms import is_unspaced
 from ..policy.admission import Evidence, admit, draft_of
-from ..policy.capture import lasting_statements
+from ..policy.capture import lasting_statements, told_facts
 from ..policy.wording import is_negated
+from ..recall.revisions import updates
 from ..recall.withholding import trace_of
 from ..search.finding import similar
 from ..search.gist import evidence, gist
@@ -23,14 +25,17 @@ from .withheld import withheld
 def capture(memory: Memory, typed: str, *, is_from_person: bool) -> list[str]:
     """Save each lasting statement in a prompt that memory does not hold yet. Returns the notes' paths."""
     saved_refs = memory.stores.saved_in_turn.pop(memory.caller.session, [])
-    if not (statements := lasting_statements(typed) if memory.settings.capture else []):
+    if not memory.settings.capture:
         return []
+    statements = lasting_statements(typed) or [s for s in told_facts(typed) if updates(s, memory.indexes)][:1]
     memory = replace(memory, caller=replace(memory.caller, kind="capture"))
     saved, noted = [note for ref in saved_refs for note in memory.lookup(ref)], []
     for words in statements:
         with suppress(Refusal):  # such as a secret in them
             draft = draft_of(words, "", memory.caller.author, {})
-            if same := [note for note in saved if _is_paraphrase(note, words, len(statements))]:
+            same = [note for note in saved if _is_paraphrase(note, words, len(statements))]
+            # The model's version will not do if it leaves out that an earlier fact has changed.
+            if same and (any(corrects(note.text) for note in same) or not updates(words, memory.indexes)):
                 for note in same:  # so that forgetting the model's note also withholds the user's words
                     rule(memory, events.HEARD, [note], trace=trace_of(words))
             elif not (withheld(memory).covers(words) or _is_known(memory, words)):

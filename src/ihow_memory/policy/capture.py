@@ -8,7 +8,7 @@ from .intents import intents
 from .quotes import COURTESIES, QUESTION, joined, own_sentences, unquoted, widened
 from .scanning import Pattern
 
-_MOST, _LONGEST = 3, 500
+_MOST, _WORDY, _LONGEST = 3, 220, 500
 _REMEMBER = (
     r"(?:(?:remember|don't forget)(?: this| that)?(?: for (?:next time|later|the future))?(?: ?[:,-]|\W*$)"
     r"|(?:remember|don't forget|make a note|(?:just )?a reminder) that\b|(?:keep|bear) in mind(?: that)?"
@@ -68,6 +68,7 @@ def _statement(sentence: str, before: str, is_report: bool) -> str | None:
     score = min(intents(sentence, before).lasts, 1 + (alone := intents(words).lasts))
     score = 3 + max(score, alone) if _EXPLICIT.occurs_in(plain) else score
     score -= 3 * (_SPECIFIES.occurs_in(before) and not re.search(_HENCEFORTH, plain))
+    score -= 3 * (len(plain) > _WORDY)  # a long sentence gathers weight by its length alone
     lasts = score > 0 and not (is_report or errors_in(plain))
     is_void = QUESTION.occurs_in(plain) or _FOR_NOW.occurs_in(plain)
     return _without_opening(words) if (lasts or _ASKED.occurs_in(plain)) and not is_void else None
@@ -75,6 +76,13 @@ def _statement(sentence: str, before: str, is_report: bool) -> str | None:
 
 def _tells(sentence: str) -> bool:
     return bool(sentence) and not QUESTION.occurs_in(sentence) and intents(sentence).is_beside < 0
+
+
+def told_facts(typed: str) -> list[str]:
+    """The sentences that may state something lasting, although their wording alone does not show it."""
+    sentences, is_report = own_sentences(typed)
+    told = (each for each in sentences if _tells(each) and not _FOR_NOW.occurs_in(each))
+    return [] if is_report else [each for each in told if intents(each).lasts > -3 and not errors_in(each)]
 
 
 def lasting_statements(typed: str) -> list[str]:

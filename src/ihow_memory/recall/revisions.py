@@ -8,7 +8,7 @@ from ..index.note import Lane
 from ..index.passages import corrects
 from ..index.queries import Index
 from ..index.terms import terms
-from ..search.finding import Found, gather
+from ..search.finding import Found, gather, matching
 from ..search.gist import evidence, gist
 from ..search.lexical import ByWords
 from ..search.relevance import most_specific
@@ -62,6 +62,14 @@ def overriding(indexes: list[Index], shown: list[Found]) -> list[Found | None]:
         return _changes(new, old, shared.difference(*(index.commonplace(shared) for index in indexes)))
 
     return [next((rival for rival in rivals if overrides(rival, hit)), None) for hit in shown]
+
+
+def updates(words: str, indexes: list[Index]) -> bool:
+    """Whether typed words give a new value to something that the user had stated or approved."""
+    new = _claim(words)
+    close = matching(indexes, words, [Lane.RECALL], 3) if new.is_correction and new.numbers else []
+    olds = (_claim(hit.passage) for hit in close if hit.note.is_vouched)
+    return any(old.numbers - new.numbers and _changes(new, old, new.subject & old.subject) for old in olds)
 
 
 def _changes(new: _Claim, old: _Claim, shared_terms: frozenset[str]) -> bool:
