@@ -96,7 +96,7 @@ def test_asks_about_the_past(text: str) -> None:
 @each(
     "this worked before 8.1|show orders from last week|Tried rst2myst last month|What did I do wrong here?"
     '|Translate "what did we decide?"|显示上次登录时间|导出上周的订单|之前是好的，现在怎么不行了'
-    "|Could you show the last time each list was updated?"
+    "|Could you show the last time each list was updated?|Which version are we releasing next?"
 )
 def test_a_mention_of_the_past_does_not_ask(text: str) -> None:
     assert asks_about_past(text, NOW) is None

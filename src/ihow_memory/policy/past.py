@@ -10,7 +10,10 @@ from .quotes import own_words
 from .scanning import Pattern
 
 _MET_BEFORE = Pattern(r"(?i)\b(?:have|did)(?:n'?t)? we\b|[见到]过[^。，]*[吗没]")
-_NOT_PAST = Pattern(r"(?i)\bdid i do wrong|\bthe last time (?:an?|each|the)\b|上次(?:登录|访问|更新|修改)")
+_NOT_PAST = Pattern(
+    r"(?i)^(?:which|what|when|how) (?:\w+ )?(?:are|do|should|will) we\b[^.?,]*\??$|\bdid i do wrong"
+    r"|\bthe last time (?:an?|each|the)\b|上次(?:登录|访问|更新|修改)"
+)
 _POINTS_AT_PAST = (
     r"(?ai)\b(?:what|how|which|was|that|this|did(?:n't)?|have(?:n'?t)?|we|you|i(?!/)|do|seen|hit|ever"
     r"|remind me|remember|last time|before|earlier|about|decide|settled?|agree|choose|pick|solve|end up"
