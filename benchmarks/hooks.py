@@ -41,7 +41,7 @@ def _session(watch: Stopwatch, session: Session, notes: Iterator[str], question:
         return str(session.call("memory.write_candidate", text=next(notes), autoPromote=False)["path"])
 
     call("host.session_start")
-    call("host.prompt", ", with the handoff and the brief", text=question, turn=1)
+    call("host.prompt", ", the first", text=question, turn=1)
     expect(not call("host.tool_result", ", nothing to recall", turn=1, path="other.py")["text"], "quiet", "")
     call("host.tool_result", ", a failed command", turn=1, output=f"KeyError: {question}")
     session.write(f"{_EDITED} must not import this: {next(notes)}")
