@@ -63,7 +63,8 @@ def _answer_to(memory: Memory, question: Past, prompt: str) -> Excerpt | None:
         spans = dict.fromkeys([(since, until), ("", "")])  # people misremember dates
         hits = met + [hit for span in spans for hit in islice(_earlier(memory, subject, *span), _COMPARED)]
         least = min(0.5 * evidence(wanted), 2.5 + 0.08 * evidence(wanted))
-        best = max((hit for hit in hits if fit(hit.turn) >= least), key=lambda h: fit(h.turn), default=None)
+        fitting = [(score, hit) for hit in hits if (score := fit(hit.turn)) >= least]
+        best = max(fitting, key=lambda scored: scored[0])[1] if fitting else None
     else:  # "what did we do yesterday?"
         is_wanted = _errors_of if question.about_error else lambda turn: turn.files or turn.todos
         dated = _earlier(memory, "", since, until) if since else ()

@@ -87,7 +87,7 @@ def may_ask_for_task(memory: Memory, sessions: Sessions, prompt: str) -> bool:
     if (
         resumes(prompt) is not None
         or urge_to_resume(prompt) > tasks.HINT
-        or tasks.TICKET.search(prompt[:600])
+        or tasks.TICKET.search(prompt[: tasks.NAMING_CHARS])
     ):
         return True
     session, folder = sha256(memory.caller.session), memory.layout.checkpoints
@@ -96,7 +96,7 @@ def may_ask_for_task(memory: Memory, sessions: Sessions, prompt: str) -> bool:
         works = [work for work in sessions.all_work() + checkpoints_of(memory).works if work.is_open]
         known = _open_gists[memory.workspace] = version, {gist("\n".join(w.parts().values())) for w in works}
     # Naming a task takes more than these shares: the first counts the same words, the second synonyms too.
-    whole = evidence(wanted := gist(prompt[:600]))
+    whole = evidence(wanted := gist(prompt[: tasks.NAMING_CHARS]))
     return any(evidence(wanted & own) > whole / 5 and evidence(wanted, own) > whole / 2 for own in known[1])
 
 

@@ -109,7 +109,8 @@ class Query:
 
     def match(self, tokens: str) -> Match:
         """BM25 over a passage's tokens, with a little more for headings, phrases and shared characters."""
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * tokens.count(" ") / self._mean_size)
+        size = tokens.count(" ")
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * size / self._mean_size)
         headings = tokens.partition(f" {HEADING_MARK}")[2]
         shared, in_heading = {}, set()
         score = extra = 0.0
@@ -126,7 +127,7 @@ class Query:
                 extra += RELATED * self.weights[term]
         extra += sum([weight for phrase, weight in self._phrases if phrase in tokens])
         extra += sum([weight for char, weight in self._characters if char in tokens])
-        return Match(score + extra / (1 + damping), shared, tokens.count(" "), frozenset(in_heading))
+        return Match(score + extra / (1 + damping), shared, size, frozenset(in_heading))
 
     def is_beyond_chance(self, match: Match, doubt: float) -> bool:
         """Whether the shared terms outweigh what a store this large and a prompt this long share by luck."""

@@ -14,7 +14,7 @@ from .work import Work, kept
 TICKET = re.compile(r"(?a)\b(?!UTF-|SHA-|ISO-|RFC-)[A-Z]{2,8}-\d{2,6}\b")
 HINT = -1.5  # an urge to resume that is too weak alone, so the prompt must also name an open task
 _FILES, _TODOS, _DECISIONS = 24, 20, 8
-_NAMING_CHARS = 600  # a task is named at the start of a prompt
+NAMING_CHARS = 600  # a task is named at the start of a prompt
 _ASIDE_BYTES = 40  # an answer as short as "See you tomorrow." does not replace the last one
 # A shorter first prompt, such as "hi there", gives way to the next. If it led to work, only "hi" does.
 _OBJECTIVE_BYTES, _GREETING_BYTES = 16, 6
@@ -46,17 +46,17 @@ def asked_for(prompt: str, tasks: list[Work], own: Work | None, now: datetime) -
     subject, open_tasks = resumes(prompt), [task for task in tasks if task.is_open]
     if subject and (task := named(subject, [task for task in tasks if task.has_work])):
         return task
-    for ticket in TICKET.findall(prompt[:_NAMING_CHARS]):
+    for ticket in TICKET.findall(prompt[:NAMING_CHARS]):
         if task := next((each for each in open_tasks if ticket in TICKET.findall(each.objective)), None):
             return task
-    wanted, urge = gist(prompt[:_NAMING_CHARS]), urge_to_resume(prompt)
+    wanted, urge = gist(prompt[:NAMING_CHARS]), urge_to_resume(prompt)
     task = max(open_tasks, key=lambda each: evidence(wanted, _gist_of(each)), default=None)
     shared = evidence(wanted, _gist_of(task)) if task else 0
     has_own_subject = own and (own.has_work or len(own.objective.encode()) >= _OBJECTIVE_BYTES)
     # The surer it is that the user means to go on, the less it takes to say with what.
     if urge > HINT and shared >= (1.2 if urge > 0 and not has_own_subject else 2 + 0.08 * evidence(wanted)):
         return task
-    since, until = map(clock.instant, period_in(prompt[:_NAMING_CHARS], now) or (now, now))
+    since, until = map(clock.instant, period_in(prompt[:NAMING_CHARS], now) or (now, now))
     dated = [each for each in open_tasks if since <= each.saved_at < until]
     if asks_to_continue(prompt) or (urge > 0 and dated):
         ranked = sorted(tasks, key=lambda each: (not each.is_open, not each.has_work))
@@ -79,14 +79,15 @@ def is_bare_continue(prompt: str) -> bool:
 def asks_to_continue(prompt: str) -> bool:
     """It is a bare "continue", or begins or ends with one: "go on, but use tabs", "oops. resume"."""
     if resumes(prompt) is None:
-        return urge_to_resume(prompt) > 1 and all(specificity(term) < 2.3 for term in gist(prompt[:600]))
+        opening = prompt[:NAMING_CHARS]
+        return urge_to_resume(prompt) > 1 and all(specificity(term) < 2.3 for term in gist(opening))
     clauses = re.split(r"[.,;!?\n。，；！？]", prompt.strip(".!?。！？ \n"))
     return any(map(is_bare_continue, (prompt, clauses[0], clauses[-1])))
 
 
 def named(words: str, tasks: list[Work]) -> Work | None:
     """The task that these words fit best, if they fit any. A finished one must fit clearly better."""
-    wanted = gist(words[:_NAMING_CHARS]) if tasks else frozenset[str]()
+    wanted = gist(words[:NAMING_CHARS]) if tasks else frozenset[str]()
     shared = [round(evidence(wanted, _gist_of(task)) * (1.5 if task.is_open else 1), 1) for task in tasks]
     is_named = shared and max(shared) >= min(3, max(1.5, 0.4 * evidence(wanted)))
     return tasks[shared.index(max(shared))] if is_named else None
@@ -114,7 +115,7 @@ def starts_another(work: Work, turn: Turn) -> bool:
     if not (turn.todos or is_elsewhere) or is_bare_continue(turn.prompt):
         return False
     plan = gist("\n".join(todo.content for todo in turn.todos or ()))
-    asked, known = gist(turn.prompt[:_NAMING_CHARS]), gist(f"{work.latest_request}\n{work.answer}")
+    asked, known = gist(turn.prompt[:NAMING_CHARS]), gist(f"{work.latest_request}\n{work.answer}")
     known |= _gist_of(work)
     share = 0.5 if turn.todos and work.files and not work.is_open else 0.25  # a new plan after a finished job
     return len(asked) >= 2 and all(evidence(each, known) <= share * evidence(each) for each in (asked, plan))
