@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from .errors import Refusal
 
+_WRITTEN_DAY = re.compile(r"^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?")
+
 
 def instant(moment: datetime | None = None) -> str:
     return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
@@ -21,6 +23,25 @@ def normalised(value: object) -> str | None:
         return instant(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError):
         return None
+
+
+def as_written(text: str) -> tuple[str, str] | None:
+    """A past date or time that a person wrote: its instant, and its day unless it was written in UTC."""
+    iso = _WRITTEN_DAY.sub(lambda date: "{}-{:0>2}-{:0>2}".format(*date.groups()), text.strip())
+    try:
+        at = instant(moment := datetime.fromisoformat(iso))  # with no offset, it is local time
+        day = "" if moment.tzinfo == UTC else moment.date().isoformat()
+        return (min(at, instant()), day) if age_seconds(at) > -86_400 else None
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def local_day(at: str, zone: tzinfo | None = None) -> str:
+    """The date that the user's calendar showed at that instant."""
+    try:
+        return datetime.fromisoformat(at).astimezone(zone).date().isoformat()
+    except (ValueError, OverflowError, OSError):
+        return at[:10]
 
 
 def moment_named(argument: str, text: str) -> str:

@@ -37,6 +37,11 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def readable_name(text: str) -> str:
+    """The first words of a text, in any script, as a name for a file."""
+    return one_line(re.sub(r"[^\w+-]", " ", printable(text[:200])))[:60].strip() or "note"
+
+
 def clip(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 

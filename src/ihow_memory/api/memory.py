@@ -24,7 +24,8 @@ from ..store.history import History
 from ..store.layout import Layout, space_name, space_of
 
 USER_SPACE = "_user"  # holds the notes that are kept for every project
-_TAG = re.compile(r"(.*\.md)?#([0-9a-f]{8})|(.*\.md)(?::\d+)?", re.DOTALL)
+_FILE = r".*\.(?i:md|markdown)"
+_TAG = re.compile(rf"({_FILE})?#([0-9a-f]{{8}})|({_FILE})(?::\d+)?", re.DOTALL)
 
 
 class Stores:
@@ -192,7 +193,7 @@ def folder_named(name: str, base: Path | str = ".") -> Path:
 
 def is_reference(text: str) -> bool:
     """Whether a text names a note by its path or `#id`, rather than by its words."""
-    pattern = r"#[0-9a-f]{8}|(?:\S*memory/.*|\S*/\S*)\.md(?:#[0-9a-f]{8}|:\d+)?"
+    pattern = r"#[0-9a-f]{8}|(?:\S*memory/.*|\S*/\S*)\.(?i:md|markdown)(?:#[0-9a-f]{8}|:\d+)?"
     return bool(re.fullmatch(pattern, text.strip()))
 
 

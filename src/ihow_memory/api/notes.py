@@ -14,7 +14,7 @@ from ..recall.uses import count_uses
 from ..search import finding
 from ..store.files import read_text
 from ..store.front_matter import FrontMatter
-from ..store.layout import is_skipped
+from ..store.layout import is_markdown, is_skipped
 from ..store.notes import without
 from ..text import clip, one_line
 from .memory import Memory, not_found
@@ -83,7 +83,7 @@ def read(
         raise Refusal("memory_read_invalid_max_chars", "give a positive whole number.")
     note = next(iter(memory.lookup(ref)), None)  # a file with no note may be empty or unreadable
     layout, path = (note.layout, note.path) if note else memory.locate(ref)
-    if not path.endswith(".md") or is_skipped(path) or not layout.regular_file(path):
+    if not is_markdown(path) or is_skipped(path) or not layout.regular_file(path):
         raise not_found()
     content = note.text if note and note.is_part and note.tag in ref else redact(read_text(layout.path(path)))
     opening = note.text if note else content[FrontMatter(content).end :]

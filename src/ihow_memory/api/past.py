@@ -33,7 +33,7 @@ class PastTurn:
         turn, key = self.turn, self.turn.key[:8]
         text = f"{turn.prompt} → {searchable_text(turn)[len(turn.prompt) :]} {' '.join(turn.files)}"
         snippet = excerpt(text, query, 240)
-        ref, day = f"history/{key}", turn.at[:10]
+        ref, day = f"history/{key}", clock.local_day(turn.at)
         summary = Summary(ref, f"#{key}", day, "unverified", snippet, "", turn.at, turn.tool, "turn")
         return notes.SearchResult(summary, summary.path, None, self.score)
 

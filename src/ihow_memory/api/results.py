@@ -54,7 +54,7 @@ class Outcome:
 
 def summary_of(memory: Memory, note: Note, snippet: str = "") -> Summary:
     return Summary(
-        *(memory.note_ref(note), note.tag, note.at[:10], note.standing),
+        *(memory.note_ref(note), note.tag, note.date, note.standing),
         *(snippet or clip(one_line(note.text[:400]), 160), note.title, note.at, note.actor, note.kind),
         *(note.pin, note.waiting, bool(note.forgotten)),
         memory.lost_paths(note.text[:_CHECKED_CHARS], note.at) or None,

@@ -23,7 +23,7 @@ CREATE TABLE files(path TEXT PRIMARY KEY, stamp TEXT, problem TEXT) WITHOUT ROWI
 CREATE INDEX files_with_problem ON files(problem) WHERE problem IS NOT NULL;
 CREATE TABLE notes(
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, key TEXT, text_hash TEXT, body_hash TEXT, at TEXT,
-    actor TEXT, line INTEGER, is_part INTEGER, kind TEXT, visibility TEXT, automatic INTEGER, flag TEXT,
+    day TEXT, actor TEXT, line INTEGER, is_part INTEGER, kind TEXT, visibility TEXT, automatic INTEGER, flag TEXT,
     danger TEXT, title TEXT, keywords TEXT, metadata TEXT, text TEXT,
     standing TEXT, pin TEXT, forgotten INTEGER, lane INTEGER);
 CREATE INDEX notes_by_path ON notes(path);
@@ -61,7 +61,7 @@ def read(layout: Layout, path: str) -> Contents:
     if not (status := layout.regular_file(path)):
         return Contents(path, None, [])
     try:
-        if find_secret(path.removesuffix(".md")):
+        if find_secret(path.rpartition(".")[0]):
             raise Refusal("secret_in_path", "its name holds a secret. Rename it.")
         text = read_text(layout.filename(path))
     except (OSError, Refusal) as error:
@@ -84,7 +84,7 @@ def _notes_in(layout: Layout, path: str, text: str, modified: float, *, has_secr
         actor, flag, title, keywords, metadata, body = map(redact, words) if has_secret else words
         at, whole = section.at or clock.instant_of(modified), f"{title}\n\n{body}" if title else body
         yield Note(
-            layout, 0, path, section.key, text_hash, body_hash, at, actor, line, is_part, kind,
+            layout, 0, path, section.key, text_hash, body_hash, at, section.day, actor, line, is_part, kind,
             file.visibility, file.automatic, flag, danger, title, keywords, metadata, whole,
         )  # fmt: skip
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import Refusal
 from ..model import Progress
 from ..store import events
-from ..store.layout import Layout, is_skipped
+from ..store.layout import Layout, is_markdown, is_skipped
 from . import catalogue
 from .cache import Cache, T
 from .database import Database, discard
@@ -139,10 +139,10 @@ class FreshCache(Cache):
         stale = []
         for ref in refs:
             with self._mutex, suppress(Refusal, UnicodeError):
-                if ref.endswith(".md") and not is_skipped(ref):
+                if is_markdown(ref) and not is_skipped(ref):
                     known = db.sql.execute("SELECT stamp FROM files WHERE path = ?", (ref,)).fetchone()
-                    if (known and known[0]) != self.layout.stamp(ref):
-                        self.layout.path(ref.rpartition("/")[0])  # refuses a symlinked folder
+                    is_changed = (known and known[0]) != self.layout.stamp(ref)
+                    if is_changed and self.layout.holds_notes(ref.rpartition("/")[0]):
                         stale.append(ref)
         return stale
 
@@ -154,8 +154,7 @@ class FreshCache(Cache):
             self._usable.set()
         stale = []
         with suppress(Refusal):
-            self.layout.path(folder)
-            files = self.layout.walk(folder, self.unusable)
+            files = self.layout.walk(folder, self.unusable) if self.layout.holds_notes(folder) else ()
             stale = [path for path, stamp in files if known.pop(path, None) != stamp]
         self._sync(db, [*known, *sorted(stale, reverse=True)])  # what is gone, then the newest
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from .. import clock
 from ..model import Standing
 from ..policy.standing import Pin, Record, standing_of
 from ..store.layout import Kind, Layout
@@ -32,6 +33,7 @@ class Note:
     text_hash: str
     body_hash: str
     at: str
+    day: str  # as its author wrote it, if they did
     actor: str
     line: int  # where its body starts in the file
     is_part: bool  # its file is a journal, or holds other notes too
@@ -52,6 +54,14 @@ class Note:
     @property
     def body(self) -> str:
         return self.text[len(self.title) + 2 :] if self.title else self.text
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return dict(line.partition(": ")[::2] for line in self.metadata.split("\n") if line)
+
+    @property
+    def date(self) -> str:
+        return self.day or clock.local_day(self.at, self.layout.zone)
 
     @property
     def tag(self) -> str:

@@ -75,6 +75,9 @@ class Index(FreshCache):
     def with_body(self, body_hash: str) -> list[Note]:
         return self._notes("body_hash = ?", body_hash)
 
+    def imported(self) -> list[Note]:
+        return self._notes("actor = 'import'")
+
     def newest(self, view: View, limit: int = -1) -> list[Note]:
         return self._notes(_NEWEST.format(_VIEWS[view]), limit)
 

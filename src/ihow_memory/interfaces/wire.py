@@ -149,7 +149,7 @@ def continuation(result: handoffs.Continuation) -> Json:
 
     steps = " ".join(f"{state}: {step}" for state, step in NEXT_STEP.items())
     hint, cwd = kept(result.hint, 200) or None, result.cwd and kept(result.cwd, 500)
-    more = [{"objective": mask_contacts(w.objective), "date": w.saved_at[:10]} for w in result.more_tasks]
+    more = [{"objective": mask_contacts(w.objective), "date": clock.local_day(w.saved_at)} for w in result.more_tasks]
     return {
         "schemaVersion": 1,
         "generatedAt": clock.instant(),

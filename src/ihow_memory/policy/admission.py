@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .. import limits
+from .. import clock, limits
 from ..errors import Refusal
 from ..model import Caller, Scope, Standing
 from ..store import notes
@@ -71,6 +71,7 @@ def draft_of(
     keywords: str = "",
     scope: Scope = "project",
     pin: bool = False,
+    at: str = "",
 ) -> Draft:
     """Check every part of a new note, and write it out as a candidate."""
     if not (body := checked("text", text, limits.NOTE_CHARS)):
@@ -80,7 +81,8 @@ def draft_of(
     fields = unreserved(metadata) | present(keywords=label("keywords", keywords) or None)
     fields |= {"visibility": "private"} if scope == "private" else {}
     author, title = label("sourceAgent", author) or "unknown", label("title", title)
-    return Draft(notes.candidate_text(str(uuid.uuid4()), author, title, body, fields), scope, pin)
+    file_text = notes.candidate_text(str(uuid.uuid4()), author, title, body, at or clock.instant(), fields)
+    return Draft(file_text, scope, pin)
 
 
 def danger_in(note: Section) -> str:

@@ -74,7 +74,7 @@ def pinned_in_full(pins: list[Found], room: int) -> Fitted:
     """The section, and the notes for which there was no room."""
     text, left_out = "Pinned by the user as lasting preferences; a newer request of theirs comes first:", []
     for pin in pins:
-        line = f"\n- [{pin.note.at[:10]}, {pin.note.tag}] {outdated(pin.warning)}{_indented(pin.note.text)}"
+        line = f"\n- [{pin.note.date}, {pin.note.tag}] {outdated(pin.warning)}{_indented(pin.note.text)}"
         if len(text) + len(line) <= room:
             text += line
         else:
@@ -116,4 +116,4 @@ def _masked(note: Note, text: str) -> str:
 
 
 def _dated(note: Note) -> str:
-    return f"{note.at[:10]} {note.standing if note.is_vouched else 'unverified'}"
+    return f"{note.date} {note.standing if note.is_vouched else 'unverified'}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from .. import clock
 from ..model import Host
 from ..policy.contacts import mask_contacts
 from ..policy.secrets import redact
@@ -40,7 +41,8 @@ def task_lines(tasks: Iterable[Work], host: Host, *, is_beside_handoff: bool = F
     room, lines = _LINES_BESIDE_HANDOFF_CHARS if is_beside_handoff else _LINES_CHARS - len(fenced(".")), []
     for task in islice(tasks, 8 if is_beside_handoff else 3):
         name = quoted(mask_contacts(task.objective or "; ".join(task.pending)))
-        lines.append(clip(f"- {task.saved_at[:10]} {'' if task.is_open else '(looks finished) '}{name}", 100))
+        state = "" if task.is_open else "(looks finished) "
+        lines.append(clip(f"- {clock.local_day(task.saved_at)} {state}{name}", 100))
     return f"{heading}\n{fitted(lines, room - len(heading))}" if lines else ""
 
 

@@ -5,12 +5,10 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from ..errors import Refusal
 from ..limits import FILE_BYTES
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_OTHER_ENCODINGS = ["utf-16", "gb18030", "cp1252"]
 _FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)  # or a named pipe would block the open
 
 
@@ -19,16 +17,31 @@ def private(path: str, flags: int) -> int:
     return os.open(path, flags | _FLAGS, 0o600)
 
 
-def read_text(path: str | Path, limit: int = FILE_BYTES) -> str:
+def read_bytes(path: str | Path, limit: int = FILE_BYTES) -> bytes:
     with open(path, "rb", buffering=0, opener=private) as file:
         if os.fstat(file.fileno()).st_size > limit:
             raise Refusal("file_too_large", f"it is over {limit // 2**20} MiB. Split it.")
-        data = file.readall()
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=float("inf"))
-    # Valid UTF-8 is UTF-8, however unlikely its text looks.
-    best = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default="\0")
-    if "\0" in (text := str(best)):
-        raise Refusal("file_not_text", "it is not text. Save it as UTF-8.")
+        return file.readall()
+
+
+def read_text(path: str | Path, limit: int = FILE_BYTES) -> str:
+    return decoded(read_bytes(path, limit))
+
+
+def decoded(data: bytes) -> str:
+    """UTF-8 with a stray byte, or cut short, is still UTF-8: U+FFFD shows where the damage is."""
+    text = data.decode("utf-8-sig", "replace")
+    if damaged := text.count("\ufffd") - data.count("\ufffd".encode()):
+        intact = len(text) - len(text.encode("ascii", "ignore")) - damaged
+        if damaged > (intact + 7) // 8 and not (damaged == 1 and data.endswith(b"\xe2\x80")):
+            import chardet  # slow to import, and few files need it
+
+            # Lines of plain ASCII would outvote a few words of Chinese.
+            sample = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+            encoding = chardet.detect(sample, include_encodings=_OTHER_ENCODINGS, no_match_encoding=None)
+            text = data.decode(encoding["encoding"], "replace") if encoding["encoding"] else "\0"
+    if "\0" in text:
+        raise Refusal("file_not_text", "it is not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -48,13 +61,13 @@ def sync_folder(path: Path) -> None:
             os.close(descriptor)
 
 
-def write_text(path: Path, text: str, *, durable: bool = True) -> None:
+def write_text(path: Path, text: str | bytes, *, durable: bool = True) -> None:
     """Readers see the old file or the new one, never a part."""
     make_folder(path.parent)
     temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
         with open(temporary, "xb", opener=private) as file:
-            file.write(text.encode())
+            file.write(text.encode() if isinstance(text, str) else text)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

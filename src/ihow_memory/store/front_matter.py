@@ -1,15 +1,19 @@
-"""Front matter as iHow Memory writes it: lines of `key: <JSON>`, matched line by line, not parsed as YAML."""
+"""Front matter: lines of `key: <JSON>` where a memory tool wrote it, and YAML where a person did."""
 
 import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
-from ..text import strings_in, well_formed
+from ..text import one_line, strings_in, well_formed
 
 _BLOCK = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 _FIELD = re.compile(r"^[ \t]*([^\s:]+)[ \t]*:[ \t]*(.*)", re.MULTILINE)
+# A line of YAML's top level that is no field, comment or list item; or paragraphs such as "Note: …".
+_PROSE = re.compile(r"(?m)^(?![\s#\]}-]|[^:\n]{1,60}:(?:\s|$)).|\A\s*[^\sa-z].*\n\n+[^\sa-z]")
+_YAML_CHARS = 32_000
 _RESERVED = re.compile(
     r"type|status|candidate_id|source_agent|created_at|promoted_(?:at|by)|tier|reviewed(?:_at)?|auto_tier"
     r"|provenance_kind|flagged|flag_reason|durable_write_.*|pinned|stated|keywords",
@@ -31,6 +35,7 @@ class Section(NamedTuple):
     keywords: str = ""
     metadata: str = ""  # its author's own fields, as `key: value` lines
     is_by_hand: bool = True  # it has none of the fields that a memory tool writes
+    day: str = ""  # as its author wrote it, which may differ from the day of `at` here
 
     @property
     def text(self) -> str:
@@ -46,20 +51,30 @@ class FrontMatter:
         self._fields: dict[str, list[str]] = {}
         for key, value in _FIELD.findall(self.lines):
             self._fields.setdefault(key.lower(), []).append(value)
-        # With no fields in it, the block is ordinary text between two horizontal rules.
-        self.end = block.end() if block and self._fields else start
+        self.is_by_hand = not self._fields.keys() & {"candidate_id", "promoted_at"}
+        # Otherwise the block is ordinary text between two horizontal rules.
+        has_fields = self._fields and not (self.is_by_hand and _PROSE.search(self.lines))
+        self.end = block.end() if block and has_fields else start
+        self._is_text = self.end == start
+
+    @cached_property
+    def values(self) -> dict[str, str]:
+        """Each field as plain text. People also write what is not YAML, such as `title: Kafka: retention`."""
+        if self._is_text:
+            return {}
+        parsed = self.is_by_hand and _yaml_fields(self.lines[:_YAML_CHARS])
+        fields = parsed or {key: map(_plain, values) for key, values in self._fields.items()}
+        return {key: well_formed(one_line("; ".join(values))) for key, values in fields.items()}
 
     def get(self, key: str) -> str:
         return self._fields[key][0].strip(" \t\"'") if key in self._fields else ""
 
-    def words(self, key: str) -> str:
-        """A field's value as plain text, without JSON's quotes, escapes and brackets."""
-        return _plain(self._fields[key][0]) if key in self._fields else ""
+    def words(self, *keys: str) -> str:
+        return " ".join(filter(None, map(self.values.get, keys)))
 
     def own(self) -> str:
         """The fields that are not the format's own, as `key: value` lines."""
-        fields = (field for field in self._fields.items() if not _RESERVED.fullmatch(field[0]))
-        return "\n".join(f"{key}: {_plain(value)}" for key, values in fields for value in values)
+        return "\n".join(f"{key}: {text}" for key, text in self.values.items() if not is_reserved(key))
 
     def says(self, key: str, *values: str) -> bool:
         return any(value.strip(" \t\"'").lower() in values for value in self._fields.get(key, ()))
@@ -72,7 +87,30 @@ class FrontMatter:
 def _plain(value: str) -> str:
     with suppress(ValueError, RecursionError):
         value = "; ".join(strings_in(json.loads(value))) or value
-    return well_formed(value)
+    return value
+
+
+def _yaml_fields(block: str) -> dict[str, list[str]] | None:
+    """The strings under each top-level key. Read as events, so no tag is run and no alias is expanded."""
+    import yaml  # slow to import, and a store that only tools wrote has no need of it
+
+    fields: dict[str, list[str]] = {}
+    depth, values = 0, None
+    try:
+        for event in yaml.parse(block, yaml.CBaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.ScalarEvent) and values is None:
+                values = fields.setdefault(event.value.lower(), [])
+            elif values is not None:
+                values += [event.value] if isinstance(event, yaml.ScalarEvent) else []
+                values = values if depth > 1 else None
+    except yaml.YAMLError:
+        return None
+    return fields
+
+
+def is_reserved(key: str) -> bool:
+    return bool(_RESERVED.fullmatch(key))
 
 
 def field_lines(fields: Mapping[str, object]) -> str:
@@ -83,4 +121,4 @@ def field_lines(fields: Mapping[str, object]) -> str:
 def unreserved(metadata: Mapping[str, object]) -> dict[str, object]:
     """A caller's metadata, with any key renamed that could pass for a reserved one such as `reviewed`."""
     plain = {re.sub(r"\W", "_", key) or "_": value for key, value in metadata.items()}
-    return {f"meta_{key}" if _RESERVED.fullmatch(key) else key: value for key, value in plain.items()}
+    return {f"meta_{key}" if is_reserved(key) else key: value for key, value in plain.items()}

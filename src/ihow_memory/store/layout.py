@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Literal
 
@@ -19,9 +20,13 @@ from .files import stamp
 Kind = Literal["curated", "other", "journal", "candidate"]
 
 EVENT_FOLDERS = ("memory/_events", "memory/_mcp/_events")
+_VENV_MARK = "pyvenv.cfg"
 _WINDOWS_JUNCTION = 0xA0000003
-_UNINDEXED = re.compile(r"/\.|/_events/|^memory/_mcp/(?:history|checkpoints)/")
-_CURATED = re.compile(r"projects/|memory/(?:(?:scopes|_mcp/promoted|inbox|projects)/|\d{4}-\d\d-\d\d\.md$)")
+# In a folder of packages, only a name that starts with our time stamp can be a note.
+_UNINDEXED = re.compile(
+    r"/\.|/_events/|^memory/_mcp/(?:history|checkpoints)/|/(?:node_modules|site-packages)/(?!$|\d{8}T)"
+)
+_CURATED = re.compile(r"projects/|memory/(?:(?:scopes|_mcp/promoted|inbox|projects)/|\d{4}-\d\d-\d\d\.[^/]+$)")
 
 
 def slug(text: str, width: int = 80) -> str:
@@ -40,6 +45,10 @@ def space_of(folder: Path) -> str:
 def is_skipped(ref: str) -> bool:
     """True of a file, or of a folder given with a final slash, that holds no notes."""
     return bool(_UNINDEXED.search(ref))
+
+
+def is_markdown(name: str) -> bool:
+    return name.lower().endswith((".md", ".markdown"))
 
 
 def kind_of(ref: str) -> Kind:
@@ -146,25 +155,13 @@ class Layout:
 
     def walk(self, folder: str, unusable: dict[str, str]) -> Iterator[tuple[str, str]]:
         """The ref and stamp of each Markdown file under a folder. Failures go in `unusable`."""
-        try:
-            with os.scandir(self.filename(folder)) as listing:
-                for child in listing:
-                    name, is_folder = child.name, child.is_dir(follow_symlinks=False)
-                    ref = f"{folder}/{name}"
-                    if is_skipped(f"{ref}/") if is_folder else name[0] == "." or not name.endswith(".md"):
-                        continue
-                    if not name.isascii() and (legible := well_formed(ref)) != ref:
-                        unusable[legible] = "name_not_text: its name is not UTF-8. Rename it."
-                    elif is_folder:
-                        yield from self.walk(ref, unusable)
-                    elif child.is_file(follow_symlinks=False):
-                        try:  # noqa: SIM105 - `suppress` would cost a tenth of a scan
-                            yield ref, stamp(child.stat(follow_symlinks=False))
-                        except FileNotFoundError:
-                            pass
-        except OSError as error:
-            if not isinstance(error, FileNotFoundError | NotADirectoryError):
-                unusable[folder] = f"folder_unreadable: {error.strerror}."
+        return walk(self.filename(folder), folder, unusable)
+
+    def holds_notes(self, folder: str) -> bool:
+        """Whether `walk` would go into this folder. Refuses one with a symlink on the way."""
+        self.path(folder)
+        above = accumulate(folder.split("/"), posixpath.join)
+        return not any(os.path.exists(f"{self.filename(each)}/{_VENV_MARK}") for each in above)
 
     def ref_of(self, path: str | Path) -> str | None:
         name = str(path)
@@ -184,6 +181,31 @@ class Layout:
         if tree == "memory" or (tree in self.trees and os.path.isfile(self.filename(text))):
             return text
         return "memory" if text == "." else f"memory/{text}"
+
+
+def walk(path: str, folder: str, unusable: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """The name and stamp of each Markdown file under a path, which is named `folder`."""
+    try:
+        children = [] if os.path.exists(f"{path}/{_VENV_MARK}") else list(os.scandir(path))
+    except OSError as error:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            unusable[folder] = f"folder_unreadable: {error.strerror}."
+        return
+    for child in children:
+        ref, is_folder = f"{folder}/{child.name}", os.path.isdir(child) if child.is_symlink() else child.is_dir()
+        if is_skipped(f"{ref}/") if is_folder else not is_markdown(ref) or is_skipped(ref):
+            continue
+        if not ref.isascii() and (legible := well_formed(ref)) != ref:
+            unusable[legible] = "name_not_text: its name is not UTF-8. Rename it."
+        elif child.is_symlink():
+            unusable[ref] = "symlink_skipped: a symlink is not followed. Copy what it points to."
+        elif is_folder:
+            yield from walk(child.path, ref, unusable)
+        elif child.is_file():
+            try:  # noqa: SIM105 - `suppress` would cost a tenth of a scan
+                yield ref, stamp(child.stat())
+            except FileNotFoundError:
+                pass
 
 
 def confined(base: Path, relative: str) -> Path:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from .. import clock
@@ -12,6 +13,8 @@ from . import journal
 from .front_matter import FrontMatter, Section, field_lines
 from .layout import kind_of
 
+FOUND_BY = ("keywords", "title", "name", "description", "tags", "aliases")  # the fields that search looks in
+DATED_BY = ("created_at", "created", "date created", "date")
 _APPENDED = re.compile(r"^(?=---\n(?:(?!---).*\n){0,200}?candidate_id:)", re.MULTILINE)
 # What to escape in a new note's body. Wider, since escaping one `---` would let an earlier one match.
 _COULD_OPEN_NOTE = re.compile(r"^(?=---\n(?:.*\n){0,200}?candidate_id:)", re.MULTILINE)
@@ -56,21 +59,32 @@ def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
         heading = _HEADING.match(content)
         title, body = (heading[1].strip(), content[heading.end() :]) if heading else ("", content)
         body_start = end - len(body)
-        key, keywords = fields.get("candidate_id"), fields.words("keywords")
-        is_by_hand = not (start or key or fields.get("promoted_at"))
+        key, keywords = fields.get("candidate_id"), fields.words(*FOUND_BY)
+        is_by_hand, name = fields.is_by_hand and not start, PurePosixPath(path).stem
         if title == f"Candidate {key}":
             title = ""
         if not (body := body.rstrip()):
             title, body, body_start = "", title, end - len(content)
+        if not body and is_by_hand:  # it has only properties
+            content, body_start = (body := fields.lines.strip()), 0
         if not _UUID.fullmatch(key):  # a person chose the file's name, so search it too
-            key, keywords = fingerprint(content), f"{keywords} {path.rpartition('/')[2][:-3]}"
+            key, keywords = fingerprint(content), f"{keywords} {name}"
         elif key in keys:  # a copy of an earlier note's id must not share that note's approval
             key = fingerprint(content)
         keys.add(key)
         if body:
-            at, actor = clock.normalised(fields.get("created_at")), fields.get("source_agent")
-            span = (start, end)
-            yield Section(key, title, body, at, actor, body_start, span, keywords, fields.own(), is_by_hand)
+            (at, day), actor, span = _dated(fields, name), fields.get("source_agent"), (start, end)
+            yield Section(key, title, body, at, actor, body_start, span, keywords, fields.own(), is_by_hand, day)
+
+
+def _dated(fields: FrontMatter, name: str) -> tuple[str | None, str]:
+    """When a note was written, if it says so, and the day as its author gave it."""
+    if not fields.is_by_hand:
+        written = clock.as_written(fields.words("date")) if fields.get("imported_from") else None
+        return clock.normalised(fields.get("created_at")), written[1] if written else ""
+    texts = [*map(fields.words, DATED_BY), *re.findall(r"^\d{4}-\d\d-\d\d(?!\d)", name)]
+    dates = [date for text in texts if text and (date := clock.as_written(text))]
+    return dates[0][0] if dates else None, next((day for _, day in dates if day), "")
 
 
 def _visibility(path: str, fields: FrontMatter) -> str:
@@ -91,11 +105,11 @@ def without(path: str, text: str, keys: Collection[str]) -> str:
     return "" if cut and len(cut) == len(sections) else text
 
 
-def candidate_text(key: str, author: str, title: str, body: str, metadata: dict[str, object]) -> str:
+def candidate_text(key: str, author: str, title: str, body: str, at: str, metadata: dict[str, object]) -> str:
     """A new note's file, as it is until it is promoted."""
     fields = {"type": "memory_candidate", "candidate_id": key, "status": "candidate", "source_agent": author}
     body = _COULD_OPEN_NOTE.sub(r"\\", body)  # a pasted memory file must not read as a second note
-    lines = field_lines({**fields, "created_at": clock.instant(), **metadata})
+    lines = field_lines({**fields, "created_at": at, **metadata})
     return f"---\n{lines}---\n\n# {title or f'Candidate {key}'}\n\n{body}\n"
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from ...api import audit, checks, digests, handoffs, status, transfer
+from ...api import audit, checks, digests, exporting, handoffs, importing, status
 from ...api.memory import Memory
 from ...api.results import Outcome, summary_of
 from ...policy.secrets import redact
@@ -132,8 +132,8 @@ def organize(
     return _Written(digest, str(memory.layout.base / digests.export_vault(memory, digest.id).path))
 
 
-def _show_import(result: transfer.Imported) -> None:
-    if items := [item for item in result.items if result.preview or item.status in ("refused", "flagged")]:
+def _show_import(result: importing.Imported) -> None:
+    if items := [item for item in result.items if result.preview or item.status not in ("new", "duplicate")]:
         rows = ((item.status, item.origin, item.reason or item.title) for item in items)
         table(("status", "from", "note"), rows)
     counts = ", ".join(f"{count} {state}" for state, count in result.counts.items()) or "no notes found"
@@ -145,15 +145,17 @@ def import_notes(
     memory: Memory,
     source: Annotated[Path, typer.Argument(help=_SOURCE)],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Import; without this, only preview.")] = False,
-) -> transfer.Imported:
+) -> importing.Imported:
     """Import notes, as unverified. Shows a preview unless --yes is given."""
     progress = ProgressBar("Importing", least=100)
-    return transfer.import_notes(memory, source, preview=not yes, progress=progress)
+    return importing.import_notes(memory, source, preview=not yes, progress=progress)
 
 
 @command("export", lambda done: say(f"Wrote {done.notes} notes to {done.folder}"))
 def export(
-    memory: Memory, folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]
-) -> transfer.Exported:
-    """Write the live notes as a plain Markdown vault."""
-    return transfer.export_notes(memory, folder, ProgressBar("Exporting", least=1000))
+    memory: Memory,
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    user: Annotated[bool, typer.Option("--user", help="Add the notes kept for every project.")] = False,
+) -> exporting.Exported:
+    """Write this project's live notes as a plain Markdown vault."""
+    return exporting.export_notes(memory, folder, ProgressBar("Exporting", least=1000), with_user=user)
