@@ -143,7 +143,7 @@ def _store(env: dict[str, str], label: str) -> Iterator[Check]:
     try:
         for result in client.ask("check", env):
             detail, remedy = result["detail"] or "no fault in this folder's store", result["remedy"] or None
-            yield Check(label + result["check"], result["ok"], detail, remedy)
+            yield Check(label + result["check"], result["ok"], detail, remedy, result["warning"])
     except SetupError as refusal:
         remedy = f"correct that setting, in the environment or in row {shim.ROW_ID} of cordis.patch.yml"
         yield Check(f"{label}settings", False, refusal.fault, remedy)

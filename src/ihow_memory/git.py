@@ -32,6 +32,7 @@ _SAFE_ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_ALLOW_PROTOCOL": "none",
     "LC_ALL": "C",
 }
@@ -44,6 +45,8 @@ _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--submodule=short", _NO_SUBMOD
 class Checkout:
     root: Path  # the working tree that holds the folder
     main: Path  # the repository's first working tree, which its other worktrees share
+    git_dir: Path | None = None  # None without git, or if the folder's claim to a repository is unproven
+    index_file: str = ""  # git writes it whenever it changes the working tree
 
 
 @dataclass
@@ -78,12 +81,18 @@ def find_checkout(folder: Path) -> Checkout | None:
     root, home = os.path.realpath(folder), _real_home()
     while root not in (home, parent := os.path.dirname(root)):
         if os.path.isfile(f"{root}/.git/HEAD"):
-            return Checkout(top := Path(root), top)
+            return Checkout(top := Path(root), top, top / ".git", f"{root}/.git/index")
         if os.path.isfile(f"{root}/.git"):
-            main = _main_of_worktree(top := Path(root))
-            return Checkout(top, main if main and str(main) != home else top)
+            found = _pointed_to(top := Path(root))
+            return found if found and str(found.main) != home else Checkout(top, top)
         root = parent
     return None
+
+
+def checkout_at(folder: Path) -> Checkout:
+    """As `find_checkout`, but a bare repository, or a folder without git, stands for itself."""
+    is_bare = os.path.isdir(f"{folder}/worktrees") and os.path.isfile(f"{folder}/HEAD")
+    return Checkout(folder, folder, folder) if is_bare else find_checkout(folder) or Checkout(folder, folder)
 
 
 @cache
@@ -91,19 +100,28 @@ def _real_home() -> str:
     return os.path.realpath(Path.home())
 
 
-def _main_of_worktree(root: Path) -> Path | None:
+def _pointed_to(root: Path) -> Checkout | None:
+    """A checkout whose `.git` is a file. Any folder could hold one, so the repository must agree."""
+
     def linked(base: Path, name: str) -> Path:
         return (base / os.fsdecode((base / name).read_bytes()).removeprefix("gitdir:").strip()).resolve()
 
     try:
         admin = linked(root, ".git")
-        # The repository must name this worktree too, or any folder could claim its memory.
-        if linked(admin, "gitdir") != root / ".git":
+        if not (admin / "commondir").exists():  # a submodule, or a git folder that is kept elsewhere
+            is_anothers = admin.name in (".git", ".bare") and admin.parent != root
+            return (
+                None
+                if is_anothers and len(os.listdir(admin.parent)) > 1
+                else Checkout(root, root, admin, f"{admin}/index")
+            )
+        # After `mv`, the repository still names the worktree's old place.
+        if (named := linked(admin, "gitdir")) != root / ".git" and named.exists():
             return None
         common = linked(admin, "commondir")
     except (OSError, ValueError):
-        return None  # a submodule, which is a project of its own
-    return common.parent if common.name == ".git" else common
+        return None
+    return Checkout(root, common.parent if common.name == ".git" else common, common, f"{admin}/index")
 
 
 class Reader:

@@ -133,7 +133,7 @@ def test_import_previews_checks_and_never_repeats(place, server):
     put(vault / "leak.md", "DB_PASSWORD=" + "q7Zp" * 5)
     put(vault / "image.md", b"\x89PNG\0\0\0")
     put(vault / ".trash/old.md", "heron")
-    counts = {"new": 2, "flagged": 1, "refused": 2}
+    counts = {"new": 2, "flagged": 1, "redacted": 1, "refused": 1}
     preview = place.cli("import", vault)
     assert preview["counts"] == counts and "q7Zp" not in str(preview) and server.found("heron") == []
     assert place.cli("import", vault, "--yes")["counts"] == counts
@@ -143,7 +143,8 @@ def test_import_previews_checks_and_never_repeats(place, server):
         ("unverified", "Egret tests The egret needs a real database."),
     ]
     server.forget(needle="heron")
-    assert place.cli("import", vault, "--yes")["counts"] == {"duplicate": 3, "refused": 2}
+    assert place.cli("import", vault, "--yes")["counts"] == {"duplicate": 4, "refused": 1}
+    assert files_holding(place.home, "q7Zp") == []
 
 
 def test_server_memorys_graph_is_imported_and_exported_as_a_vault(place):

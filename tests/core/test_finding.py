@@ -224,6 +224,7 @@ def test_one_bad_file_never_stops_the_rest_and_status_names_it(memory, tmp_path)
     eventually(memory, "heron", ["memory/good.md"])
     expected = {"memory/binary.md": "file_not_text", "memory/huge.md": "file_too_large"}
     named = expected | {"memory/?.md": "name_not_text", "memory/??": "name_not_text"}
+    named |= {"memory/link.md": "symlink_skipped", "memory/linked": "symlink_skipped"}
     wait_for(lambda: {p["path"]: p["problem"].split(":")[0] for p in memory.status()["problems"]} == named)
     for ref, code in expected.items():
         assert memory.refusal("read", ref=ref).startswith(code)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ..errors import Refusal
+from ..index.note import Note
 from ..policy.secrets import redact
 from ..search.semantic import erase_unused_vectors
-from ..store import digests, events, journal
+from ..store import digests, events, journal, remote
 from ..store.layout import Layout
+from ..store.merging import other_version_prefix
 from ..store.writer import writing
 from ..text import clip
 from .forgetting import retire
@@ -72,8 +74,26 @@ def rollback(memory: Memory, event_id: str) -> Outcome:
 def purge(memory: Memory, ref: str) -> Outcome:
     """Erase a note, and the model's own note on it, from its file and from every copy that we made."""
     named = memory.notes(ref)
-    explanations = ([note] for note in linked(memory, events.EXPLAINED, named) if not note.is_vouched)
-    for notes in (*explanations, named):
+    if named[0].is_team:
+        raise Refusal("note_is_the_teams", f"delete {named[0].path} in a commit, or hide it with `forget`.")
+    left = [
+        f"The team's copy stays: delete {copy.path} in a commit." for copy in memory.team_copies(named[0])
+    ]
+    if remote.is_set_up(home := memory.settings.home) and not named[0].layout.shared:
+        left.append(
+            "Sync erases it on your other machines. If it was ever synced, it stays in git's history: in your"
+            f" remote, and in {home / remote.FOLDER} on each machine. docs/sync.md says how to start afresh."
+        )
+    erase(memory, named)
+    return Outcome("purged", memory.note_ref(named[0]), hint=" ".join(left) or None)
+
+
+def erase(memory: Memory, named: list[Note]) -> None:
+    """Erase some notes of one file, with the model's notes on them and the versions that sync set aside."""
+    explanations = [note for note in linked(memory, events.EXPLAINED, named) if not note.is_vouched]
+    waiting = [] if named[0].is_part else memory.index(named[0].layout).newest("review")
+    versions = [note for note in waiting if note.path.startswith(other_version_prefix(named[0].path))]
+    for notes in (*([note] for note in explanations + versions), named):
         layout, path = notes[0].layout, notes[0].path
         erase_copies(memory, notes)
         with writing(layout) as writer:
@@ -81,4 +101,3 @@ def purge(memory: Memory, ref: str) -> Outcome:
         digests.remove_citing(layout, path)
         memory.index(layout).rebuild()
         erase_unused_vectors(memory.index(layout))
-    return Outcome("purged", memory.note_ref(named[0]))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .. import COMMAND
 from ..store import events, lock
 from ..store.layout import Layout
-from . import semantic
+from . import linking, semantic
 from .memory import Memory
 from .status import problems
 
@@ -21,6 +21,7 @@ class Check:
     ok: bool
     detail: str
     remedy: str
+    warning: bool = False  # worth the user's attention, though `ok` is true
 
 
 def check(memory: Memory) -> list[Check]:
@@ -37,6 +38,7 @@ def check(memory: Memory) -> list[Check]:
         _verdict_on("notes", [(text, mend) for text, is_secret in files if not is_secret]),
         _verdict_on("secrets", [(text, revoke) for text, is_secret in files if is_secret]),
         Check("semantic", not meaning.remedy, meaning.detail, meaning.remedy or ""),
+        *(Check("project", True, each.in_words(), "", True) for each in linking.links(memory).unsure),
     ]
 
 

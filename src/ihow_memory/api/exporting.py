@@ -27,7 +27,8 @@ def export_notes(memory: Memory, folder: Path, progress: Progress, *, with_user:
         raise Refusal("export_target_is_memory", "choose a folder outside the memory folder.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refusal("export_target_not_empty", f"{folder} is in use. Choose a new or empty folder.")
-    wanted = (index for index in memory.indexes if with_user or index.layout.space != USER_SPACE)
+    own = (index for index in memory.indexes if not index.layout.checkout)
+    wanted = (index for index in own if with_user or index.layout.space != USER_SPACE)
     live = [note for index in wanted for note in reversed(index.newest("live"))]
     names: set[str] = set()
     for done, note in enumerate(live, 1):

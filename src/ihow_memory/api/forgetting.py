@@ -49,9 +49,15 @@ def _sure_matches(hits: list[Found], needle: str) -> list[Note]:
 
 
 def _without_explanations(memory: Memory, notes: list[Note]) -> list[Note]:
-    """Leave out the model's text on a rule that is itself listed: it is forgotten and restored with it."""
+    """Leave out the model's text on a rule that is itself listed: it is forgotten and restored with it.
+
+    So is a team's copy of a note.
+    """
     explaining = {note.key for note in linked(memory, events.EXPLAINED, notes)}
-    return [note for note in notes if note.key not in explaining]
+    own = {note.body_hash for note in notes if not note.is_team}
+    return [
+        note for note in notes if note.key not in explaining and not (note.is_team and note.body_hash in own)
+    ]
 
 
 def retire(
@@ -124,6 +130,9 @@ def _set_forgotten(memory: Memory, notes: list[Note], is_forgotten: bool, facts:
         would_change = explanation.forgotten != is_forgotten
         if would_change and not explanation.is_vouched and (is_forgotten or not is_apart):
             log([explanation], note=f"{notes[0].layout.space}/{notes[0].key}")
+    for copy in (copy for note in notes if not note.is_team for copy in memory.team_copies(note)):
+        if copy.forgotten != is_forgotten and (memory.caller.is_person or not (copy.pin or copy.is_vouched)):
+            log([copy])
     return log(notes)
 
 

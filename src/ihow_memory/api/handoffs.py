@@ -17,7 +17,7 @@ from ..search.gist import evidence, gist
 from ..sessions import anchors, checkpoints, tasks, transcripts
 from ..sessions.records import Sessions
 from ..sessions.work import CRASH_TITLE, NARRATIVE_CHARS, Work, kept
-from ..store.files import stamp
+from ..store.files import stamp_at
 from ..store.history import History
 from ..text import sha256
 from .memory import Memory, folder_named
@@ -57,7 +57,7 @@ class Continuation:
 
 def sessions_of(memory: Memory) -> Sessions:
     """Our own record of this project's sessions."""
-    return Sessions.of(memory.layout, memory.checkout.main)
+    return Sessions.at(memory.state_folder("sessions"))
 
 
 def checkpoints_of(memory: Memory) -> checkpoints.Lookup:
@@ -91,7 +91,7 @@ def may_ask_for_task(memory: Memory, sessions: Sessions, prompt: str) -> bool:
     ):
         return True
     session, folder = sha256(memory.caller.session), memory.layout.checkpoints
-    version = session, sessions.version(session), os.path.isdir(folder) and stamp(folder.stat())
+    version = session, sessions.version(session), stamp_at(folder)
     if not (known := _open_gists.get(memory.workspace)) or known[0] != version:
         works = [work for work in sessions.all_work() + checkpoints_of(memory).works if work.is_open]
         known = _open_gists[memory.workspace] = version, {gist("\n".join(w.parts().values())) for w in works}
@@ -176,7 +176,7 @@ def continue_work(
 
 def of_every_project(memory: Memory, limit: int, offset: int) -> list[Handoff]:
     """The saved work of every project that uses this store, each judged against its own checkout."""
-    projects = Sessions.of_every_project(memory.layout)
+    projects = {*Sessions.of_every_project(memory.layout), *([] if memory.chosen else [sessions_of(memory)])}
     works = {work.session: work for sessions in projects for work in reversed(sessions.all_work())}
     for folder in {str(memory.workspace), *(work.cwd for work in works.values())}:
         oldest_first = reversed(checkpoints_of(memory.at(Path(folder))).works)
@@ -196,9 +196,10 @@ def _works(
         return bool(work.checkout) and memory.is_same_project(work.checkout)
 
     yield from _recorded(memory, excluded, is_wanted, with_finished=bool(hint))
-    names = [hint] if hint else [memory.workspace.name, memory.checkout.root.name, memory.checkout.main.name]
+    folders = [memory.workspace, memory.checkout.root, *(Path(each.path) for each in memory.project.group)]
+    names = [hint] if hint else [each.name for each in folders]
     read = (work for work in transcripts.newest_first(names) if hint or is_this_project(work))
-    is_private = History.of(memory.layout, memory.checkout.main).is_private
+    is_private = History(memory.state_folder("history")).is_private
     wanted = (work for work in read if is_wanted(work) and not is_private(sha256(work.session)))
     found = list(islice(wanted, limit))
     elsewhere = (work.checkout for work in found if work.checkout and not is_this_project(work))

@@ -37,7 +37,7 @@ class HistoryImport:
 
 
 def history_of(memory: Memory) -> History:
-    return History.of(memory.layout, memory.checkout.main)
+    return History(memory.state_folder("history"))
 
 
 def turn_index(memory: Memory) -> TurnIndex | None:

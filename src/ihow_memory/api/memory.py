@@ -3,13 +3,16 @@
 import os
 import re
 import threading
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from ..errors import Refusal
-from ..git import Checkout, find_checkout
+from ..git import Checkout, checkout_at
 from ..index.note import Note
 from ..index.queries import Index
 from ..index.turns import TurnIndex
@@ -19,9 +22,11 @@ from ..policy.paths import PATH
 from ..policy.secrets import redact
 from ..recall.removals import Removals
 from ..settings import Settings
-from ..store.files import make_folder
+from ..store.checkouts import Known
+from ..store.files import make_folder, stamp_at
 from ..store.history import History
-from ..store.layout import Layout, space_name, space_of
+from ..store.identity import Project, Projects
+from ..store.layout import TEAM, Layout, space_name, space_of
 
 USER_SPACE = "_user"  # holds the notes that are kept for every project
 _FILE = r".*\.(?i:md|markdown)"
@@ -33,11 +38,12 @@ class Stores:
 
     def __init__(self, settings: Settings, *, watch: bool, progress: Progress | None = None) -> None:
         self.settings, self._watch, self._progress = settings, watch, progress
-        self._layouts: dict[str, Layout] = {}
+        self._layouts: dict[object, Layout] = {}
         self._indexes: dict[Layout, Index] = {}
         self._turn_indexes: dict[History, TurnIndex] = {}
         self._removals: dict[Path, Removals] = {}
         self._opening = threading.Lock()
+        self.projects, self.gathered = Projects(settings), set[tuple[Project, Layout]]()
         self.saved_in_turn: dict[str, list[str]] = {}  # the notes that each session's model has just saved
 
     @cached_property
@@ -49,6 +55,14 @@ class Stores:
         if name not in self._layouts:
             self._layouts[name] = Layout.managed(self.settings, name)
         return self._layouts[name]
+
+    def team(self, checkout: Checkout, repository: str) -> Layout:
+        """A team's notes follow the branch, which a watcher would notice too late for the next prompt."""
+        if (key := (checkout.root, repository)) not in self._layouts:
+            self._layouts[key] = Layout.team(self.settings, *key)
+        stamps = [stamp_at(path) for path in (checkout.root / TEAM, checkout.index_file)]
+        self.index(self._layouts[key]).look_again_if((stamps, self._watch and int(time.monotonic())))
+        return self._layouts[key]
 
     def memory(self, caller: Caller, workspace: str | None = None) -> "Memory":
         """A configured workspace beats the caller's, which beats the working directory."""
@@ -92,30 +106,75 @@ class Memory:
     @cached_property
     def checkout(self) -> Checkout:
         """Without git, the workspace stands for both this checkout and the project."""
-        return find_checkout(self.workspace) or Checkout(self.workspace, self.workspace)
+        return checkout_at(self.workspace)
+
+    @cached_property
+    def project(self) -> Project:
+        return self.stores.projects.of(self.checkout)
+
+    @cached_property
+    def follows_project(self) -> bool:
+        """False if a setting or the caller has chosen a store that is not one of the project's."""
+        return not self.layout.shared and self.layout.space in self.project.spaces
 
     @cached_property
     def layout(self) -> Layout:
         """The project's store, where new notes go."""
         name = space_name(self.settings.space) if self.settings.space else None
         given = self.chosen or self.stores.shared_root
-        return given or self.stores.space(name or space_of(self.checkout.main))
+        return given or self.stores.space(name or self.project.spaces[0])
 
     @cached_property
     def _layouts(self) -> list[Layout]:
         layouts = [self.layout]
         if not self.chosen:
-            if not (self.layout.shared or self.settings.space):
+            if self.follows_project:
                 # iHow Memory gives each subfolder and worktree a space of its own.
-                own = {self.workspace, self.checkout.root} - {self.checkout.main}
-                layouts += [self.stores.space(space_of(folder)) for folder in sorted(own)]
+                main, former = self.checkout.main, self.project.own.former
+                own = {self.workspace, self.checkout.root} - {main}
+                own |= {
+                    old / f.relative_to(main) for f in own if main in f.parents for old in map(Path, former)
+                }
+                layouts += map(self.stores.space, [*self.project.spaces, *map(space_of, sorted(own))])
             layouts.append(self.stores.space(USER_SPACE))
+            if os.path.lexists(f"{self.checkout.root}/{TEAM}"):
+                with suppress(OSError):  # the home is read-only
+                    layouts.append(
+                        self.stores.team(self.checkout, self.project.own.origin or self.project.own.space)
+                    )
         return list(reversed({layout.memory: layout for layout in reversed(layouts)}.values()))
 
     @property
     def indexes(self) -> list[Index]:
         """Every existing store that this project sees. Reading creates none."""
         return list(filter(None, map(self.stores.existing_index, self._layouts)))
+
+    @property
+    def joined(self) -> list[Index]:
+        """The stores of the project's other checkouts."""
+        return [
+            each
+            for each in self.indexes
+            if each.layout != self.layout and each.layout.space in self.project.spaces
+        ]
+
+    def state_folder(self, kind: Literal["history", "sessions"]) -> Path:
+        """Where the project's checkouts keep these, together."""
+        project, here = self.project, self.project.own.machine
+
+        def folder(known: Known, name: str) -> Path:
+            layout = self.stores.space(known.space) if self.follows_project else self.layout
+            return layout.state / name / known.state
+
+        if (project, self.layout) not in self.stores.gathered:
+            from ..sessions.gathering import gather_sessions
+
+            self.stores.gathered.add((project, self.layout))
+            with suppress(OSError):
+                gather_sessions(
+                    [each for each in project.group if each.machine == here], project.group[0], folder
+                )
+        return folder(project.group[0], kind)
 
     @cached_property
     def removals(self) -> Removals | None:
@@ -142,11 +201,11 @@ class Memory:
         return replace(self, workspace=folder, chosen=self.layout)
 
     def is_same_project(self, folder: str) -> bool:
-        return os.path.realpath(self.at(Path(folder)).checkout.main) == os.path.realpath(self.checkout.main)
+        return self.project.holds(Path(os.path.realpath(checkout_at(Path(folder)).main)))
 
     def ref(self, layout: Layout, path: str) -> str:
         """How this caller names a file: one in another store starts with that store's space."""
-        return path if layout == self.layout else f"{layout.space}/{path}"
+        return path if layout == self.layout or layout.checkout else f"{layout.space}/{path}"
 
     def file_ref(self, note: Note) -> str:
         return self.ref(note.layout, note.path)
@@ -158,8 +217,13 @@ class Memory:
         """The store and the path that a reference names. The file need not exist."""
         require_within("the reference", ref, LABEL_CHARS)
         others = (index.layout for index in self.indexes if index.layout != self.layout)
-        layout = next((each for each in others if ref.lstrip("/").startswith(f"{each.space}/")), self.layout)
+        first = ref.lstrip("/").removeprefix("./").partition("/")[0]
+        layout = next(
+            (each for each in others if first == (TEAM if each.checkout else each.space)), self.layout
+        )
         path = layout.normalise(ref)
+        if layout == self.layout and not layout.regular_file(path):  # another checkout may have named it
+            layout = next((each.layout for each in self.joined if each.layout.regular_file(path)), layout)
         layout.path(path)  # refuses a symlink on the way
         return layout, path
 
@@ -168,6 +232,20 @@ class Memory:
         if not (found := self.lookup(ref)):
             raise not_found()
         return found
+
+    def note(self, ref: str) -> Note:
+        """As `notes`, but the reference must name just one."""
+        note, *others = self.notes(ref)
+        if others:
+            tags = ", ".join(each.tag for each in (note, *others[:9]))
+            raise Refusal("ambiguous_reference", f"that file holds several notes. Give one of {tags}.")
+        return note
+
+    def team_copies(self, note: Note) -> list[Note]:
+        """The notes in this checkout's team folder that have the same text."""
+        return [
+            copy for each in self.indexes if each.layout.checkout for copy in each.with_body(note.body_hash)
+        ]
 
     def lookup(self, ref: str) -> list[Note]:
         """The notes, if any, behind a path, a `#id` or both. They are all in one file."""

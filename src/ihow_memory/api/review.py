@@ -90,7 +90,7 @@ def approve(memory: Memory, ref: str, seen: str = "") -> Outcome:
             event = writer.promote(promoted.plan, memory.caller.actor)
             outcome = Outcome("promoted", promoted.path, event.id, "reviewed", candidate_id=note.key)
         elif note.automatic or any(each.is_flagged for each in covered):
-            if note.automatic or note.flag:
+            if (note.automatic or note.flag) and not note.is_team:
                 writer.mark_reviewed(note.path, read_text(note.layout.path(note.path)))
             rule(memory, events.REVIEWED, covered)
     for each in covered:
@@ -123,10 +123,7 @@ def vouch_for(memory: Memory, note: Note) -> None:
 
 def pin(memory: Memory, ref: str, seen: str = "") -> Outcome:
     """Open every session with a note. This approves it too; `seen` is as for `approve`."""
-    note, *others = memory.notes(ref)
-    if others:
-        tags = ", ".join(each.tag for each in (note, *others[:9]))
-        raise Refusal("ambiguous_reference", f"that file holds several notes. Give one of {tags}.")
+    note = memory.note(ref)
     _require_unchanged(memory, note, _covered(memory, note), seen)
     if note.forgotten or note.is_held:
         raise Refusal("cannot_pin", f"it is not live. {'Restore' if note.forgotten else 'Approve'} it first.")

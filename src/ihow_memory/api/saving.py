@@ -159,10 +159,11 @@ def _note_of(memory: Memory, saved: Saved) -> Note:
 def write_once(memory: Memory, draft: Draft, admission: Admission) -> Saved:
     """Write an admitted note, or return the identical one that the store already has."""
     layout = memory.stores.space(USER_SPACE) if admission.scope == "user" else memory.layout
-    index, note = memory.index(layout), draft.note
-    index.catch_up()  # so that little is left to index under the lock
+    indexes, note = [memory.index(layout), *(memory.joined if layout == memory.layout else ())], draft.note
+    for index in indexes:
+        index.catch_up()  # so that little is left to index under the lock
     with writing(layout) as writer:
-        for twin in index.with_body(fingerprint(note.body)):
+        for twin in (twin for index in indexes for twin in index.with_body(fingerprint(note.body))):
             if _is_twin(twin, draft, admission):
                 standing = None if twin.kind == "candidate" else twin.standing
                 return Saved(twin.key, memory.file_ref(twin), standing, admission.reason)

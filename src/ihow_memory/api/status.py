@@ -7,8 +7,9 @@ from ..index.freshness import index_file
 from ..index.queries import CrashEntry
 from ..policy.secrets import redact
 from ..sessions import activation, checkpoints
+from ..store import remote
 from ..store.layout import Layout, kind_of
-from . import history, semantic
+from . import history, linking, semantic
 from .handoffs import checkpoints_of
 from .memory import Memory
 from .notes import count
@@ -34,6 +35,8 @@ class Status:
     activation: activation.Activation
     keeps_history: bool
     problems: list[Problem]
+    links: linking.Links
+    is_synced: bool
 
     def in_words(self) -> list[tuple[str, str]]:
         """For a person: a label and a sentence for each line."""
@@ -44,6 +47,8 @@ class Status:
         return [
             ("Project", str(self.project)),
             ("Memory", f"{self.layout.memory}{exists}"),
+            *(("Shared with", each.in_words()) for each in self.links.joined),
+            *(("Kept apart", each.in_words()) for each in self.links.unsure),
             ("Notes", f"{self.notes}, and {self.awaiting_review} waiting for review"),
             ("Search", self.meaning.detail),
             ("Automatic recall", recall),
@@ -76,7 +81,7 @@ def status(memory: Memory) -> Status:
         layout,
         memory.checkout.main,
         index_file(layout),
-        notes=index.count_searchable() if index else 0,
+        notes=sum(each.count_searchable() for each in (index, *memory.joined) if each),
         in_memory_because=index.in_memory_because if index else None,
         awaiting_review=count(memory, "review"),
         meaning=semantic.status(memory),
@@ -85,6 +90,8 @@ def status(memory: Memory) -> Status:
         activation=activation.report(layout),
         keeps_history=history.is_on(memory),
         problems=problems(memory)[:20],
+        links=linking.links(memory),
+        is_synced=remote.is_set_up(memory.settings.home),
     )
 
 

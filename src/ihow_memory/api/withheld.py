@@ -11,6 +11,7 @@ from ..sessions import checkpoints
 from ..sessions.records import Sessions
 from ..sessions.work import CRASH_TITLE
 from ..store import events
+from ..store.checkouts import Checkouts
 from ..store.files import append_lines
 from ..store.history import History
 from ..store.layout import Layout
@@ -53,7 +54,12 @@ def erase_copies(memory: Memory, notes: list[Note]) -> None:
     lines = [*traces, *(trace_of(note.body) for note in notes)]
     append_lines(layout.state / _PURGED, "".join(f"{line}\n" for line in lines))
     eraser = Withheld([Sentences([note.body for note in notes], traces)], dangers=False)
-    for each in memory.every_layout() if layout.space == USER_SPACE else {layout, memory.layout}:
+    # The project's history may be kept with any of its checkouts.
+    known = Checkouts(memory.settings.home)
+    users = (each for each in known.all if layout.space in (each.space, *each.linked))
+    spaces = {member.space for each in users for member in known.group_of(each)}
+    project = {layout, memory.layout, *map(memory.stores.space, spaces)}
+    for each in project.union(memory.every_layout() if layout.space == USER_SPACE else ()):
         for history in map(History, each.state.glob("history/*")):
             changed = [n for n in history.sessions() if history.rewrite(n, partial(eraser.turn, said=set()))]
             if changed:

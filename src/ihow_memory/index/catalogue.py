@@ -23,15 +23,15 @@ CREATE TABLE files(path TEXT PRIMARY KEY, stamp TEXT, problem TEXT) WITHOUT ROWI
 CREATE INDEX files_with_problem ON files(problem) WHERE problem IS NOT NULL;
 CREATE TABLE notes(
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, key TEXT, text_hash TEXT, body_hash TEXT, at TEXT,
-    day TEXT, actor TEXT, line INTEGER, is_part INTEGER, kind TEXT, visibility TEXT, automatic INTEGER, flag TEXT,
-    danger TEXT, title TEXT, keywords TEXT, metadata TEXT, text TEXT,
+    day TEXT, actor TEXT, line INTEGER, is_part INTEGER, kind TEXT, visibility TEXT, automatic INTEGER,
+    flag TEXT, danger TEXT, title TEXT, keywords TEXT, metadata TEXT, text TEXT,
     standing TEXT, pin TEXT, forgotten INTEGER, lane INTEGER);
 CREATE INDEX notes_by_path ON notes(path);
 CREATE INDEX notes_by_key ON notes(key);
 CREATE INDEX notes_by_body ON notes(body_hash);
 CREATE INDEX notes_by_lane ON notes(lane, standing, at);
 CREATE INDEX notes_pinned ON notes(pin) WHERE pin != '';
-CREATE TABLE logs(log TEXT PRIMARY KEY, inode TEXT, stamp TEXT, read_to INTEGER) WITHOUT ROWID;
+CREATE TABLE logs(log TEXT PRIMARY KEY, mark TEXT, stamp TEXT, read_to INTEGER) WITHOUT ROWID;
 CREATE TABLE rulings(
     log TEXT, position INTEGER, at TEXT, kind TEXT, path TEXT, key TEXT, whole_file INTEGER, is_ours INTEGER,
     value TEXT, PRIMARY KEY(log, position, kind, key));
@@ -73,7 +73,8 @@ def read(layout: Layout, path: str) -> Contents:
 
 
 def _notes_in(layout: Layout, path: str, text: str, modified: float, *, has_secret: bool) -> Iterator[Note]:
-    file, kind, line, counted = notes.parse(path, text), kind_of(path), 1, 0
+    file = (notes.parse_team if layout.checkout else notes.parse)(path, text)
+    kind, line, counted = kind_of(path), 1, 0
     is_part = kind == "journal" or len(file.sections) > 1
     for section in file.sections:
         line, counted = line + text.count("\n", counted, section.start), section.start

@@ -36,7 +36,8 @@ class FreshCache(Cache):
         self._usable = threading.Event()  # scanned, or too large for a turn to wait for
         self._recent = RecentLogs(layout)
         self._seen_logs: dict[str, str | None] | None = None
-        if watch:
+        self._looked_at: object = None
+        if watch and not layout.checkout:
             from .watcher import follow
 
             threading.Thread(target=follow, args=(self, self._watching), daemon=True).start()
@@ -64,6 +65,13 @@ class FreshCache(Cache):
                 return ask(db)
 
         return self._recovering(fresh_answer)
+
+    def look_again_if(self, state: object) -> None:
+        """Have the next query compare every file, unless `state` is as it was the last time."""
+        if self._looked_at not in (None, state):
+            self._scanned.clear()
+            self._usable.clear()
+        self._looked_at = state
 
     def catch_up(self) -> None:
         self.query(lambda db: None)

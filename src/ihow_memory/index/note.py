@@ -69,6 +69,10 @@ class Note:
         return f"#{self.key[:8]}"
 
     @property
+    def is_team(self) -> bool:
+        return self.layout.checkout is not None
+
+    @property
     def is_vouched(self) -> bool:
         return self.standing in ("reviewed", "stated")
 
@@ -96,8 +100,11 @@ class Note:
         """Work out the fields that depend on the log."""
         is_staged = self.kind == "candidate"  # its wording is judged when it is promoted
         is_dangerous = bool(self.danger) and not is_staged
-        self.standing = standing_of(self.automatic or is_staged, bool(self.flag), is_dangerous, record)
-        self.pin, self.forgotten = record.pin, record.forgotten
+        # A team's file is not ours to mark as approved, so there the log alone says so.
+        is_automatic = not record.approved if self.is_team else self.automatic or is_staged
+        self.standing = standing_of(is_automatic, bool(self.flag), is_dangerous, record)
+        self.pin = "changed" if self.is_team and is_automatic and record.pin else record.pin
+        self.forgotten = record.forgotten
         if self.forgotten or is_staged:
             self.lane = Lane.NONE
         elif self.is_flagged:

@@ -2,6 +2,7 @@
 
 import os
 import time
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -9,10 +10,12 @@ from functools import cached_property
 from ..errors import Refusal
 from ..policy.standing import RULING_WORDS, Ruling, rulings_of
 from ..store import events
-from ..store.files import stamp
+from ..store.files import private, stamp
 from ..store.layout import EVENT_FOLDERS, Layout, kind_of
 from . import catalogue
 from .database import Database
+
+_MARKED_BYTES = 1000
 
 
 class Replay:
@@ -34,10 +37,10 @@ class Replay:
 
     def _read(self, log: str, mentioned: set[str], rulings_only: bool) -> None:
         sql, status = self._db.sql, self._layout.regular_file(log)
-        known = sql.execute("SELECT inode, stamp, read_to FROM logs WHERE log = ?", (log,)).fetchone()
+        known = sql.execute("SELECT mark, stamp, read_to FROM logs WHERE log = ?", (log,)).fetchone()
         if known and status and known[1] == stamp(status):
             return
-        has_grown = known and status and known[0] == str(status.st_ino) and known[2] < status.st_size
+        has_grown = known and status and known[2] < status.st_size and known[0] == self._mark(log, known[2])
         read_to = known[2] if has_grown else 0
         if known and not has_grown:  # deleted or rewritten, as by a git checkout of the store
             for path, key in sql.execute("SELECT path, key FROM rulings WHERE log = ?", (log,)).fetchall():
@@ -58,8 +61,14 @@ class Replay:
                     with suppress(UnicodeError):  # JSON can hold lone surrogates, and SQLite cannot
                         self._keep(log, read_to + start, event, paths[0])
         read_to += tail.rfind(b"\n") + 1  # an unfinished line is read again
-        row = (log, str(status.st_ino), stamp(status), read_to)
+        row = (log, self._mark(log, read_to), stamp(status), read_to)
         sql.execute("REPLACE INTO logs VALUES (?, ?, ?, ?)", row)
+
+    def _mark(self, log: str, read_to: int) -> str:
+        """Changes if the log is rewritten. Its inode alone would not do, since a freed one is used again."""
+        with open(self._layout.filename(log), "rb", buffering=0, opener=private) as file:
+            file.seek(max(read_to - _MARKED_BYTES, 0))
+            return f"{os.fstat(file.fileno()).st_ino}:{zlib.crc32(file.read(min(read_to, _MARKED_BYTES)))}"
 
     def _paths_in(self, event: events.Event) -> list[str]:
         paths = []

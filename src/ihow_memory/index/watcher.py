@@ -47,7 +47,11 @@ def _relay(notifier: RustNotify, index: "FreshCache") -> None:
     while index.layout.memory.is_dir():
         changes = notifier.watch(_GROUP_MS, _STEP_MS, _RESCAN_SECONDS * 1000, None)
         refs = set() if isinstance(changes, str) else {index.layout.ref_of(path) for _, path in changes}
-        is_odd = any(ref and "\ufffd" in ref for ref in refs)  # a name that is not UTF-8
+        # Only a scan lists what cannot be used: a name that is not UTF-8, or a symlink.
+        named = (ref for ref in refs if ref and not is_skipped(ref))
+        is_odd = any(
+            "\ufffd" in r or r in index.unusable or os.path.islink(index.layout.filename(r)) for r in named
+        )
         if is_odd or len(refs) > _FLOOD or time.monotonic() > due or refs & {"memory", "memory/_events"}:
             index.rescan()
             due = time.monotonic() + _RESCAN_SECONDS

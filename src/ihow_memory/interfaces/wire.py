@@ -149,7 +149,10 @@ def continuation(result: handoffs.Continuation) -> Json:
 
     steps = " ".join(f"{state}: {step}" for state, step in NEXT_STEP.items())
     hint, cwd = kept(result.hint, 200) or None, result.cwd and kept(result.cwd, 500)
-    more = [{"objective": mask_contacts(w.objective), "date": clock.local_day(w.saved_at)} for w in result.more_tasks]
+    more = [
+        {"objective": mask_contacts(w.objective), "date": clock.local_day(w.saved_at)}
+        for w in result.more_tasks
+    ]
     return {
         "schemaVersion": 1,
         "generatedAt": clock.instant(),
@@ -249,10 +252,11 @@ def status_report(report: status.Status) -> Json:
             "latestFloor": crash and {"kind": "journal", "at": crash.at, "runtime": crash.tool},
             "stale": bool(lookup.works) and lookup.works[0].is_stale,
         },
-        "sync": {"enabled": False},
+        "sync": {"enabled": report.is_synced},
         "activation": _activation(report.activation),
         "awaitingReview": report.awaiting_review,
         "problems": plain(report.problems),
+        "links": plain(report.links),
     }
 
 

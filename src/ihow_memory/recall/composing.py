@@ -25,7 +25,7 @@ _TAG = re.compile(rf"[<＜﹤](?=/(?!(?:{_HTML})>)|\s?[|｜]|\W{{0,8}}(?:recalle
 _INJECTED = re.compile(
     r"<recalled-memory>\s*Saved memory, for reference.*?(?:</recalled-memory>|\Z)"
     r"|^(?:Saved memory, for reference: |Notes that may bear on [^\n]*:$|Pinned by the user as lasting"
-    r"|- \[\d{4}-\d\d-\d\d(?: (?:reviewed|stated|unverified))?, (?:#[0-9a-f]{8}|\S+\.md)\S*\] "
+    r"|- \[\d{4}-\d\d-\d\d(?: (?:reviewed|stated|unverified)(?: team note)?)?, (?:#[0-9a-f]{8}|\S+\.md)\S*\] "
     r"(?:[^\n]*\n(?=  ))*)[^\n]*\n?",
     re.DOTALL | re.MULTILINE,
 )
@@ -116,4 +116,4 @@ def _masked(note: Note, text: str) -> str:
 
 
 def _dated(note: Note) -> str:
-    return f"{note.date} {note.standing if note.is_vouched else 'unverified'}"
+    return f"{note.date} {note.standing if note.is_vouched else 'unverified'}{' team note' * note.is_team}"

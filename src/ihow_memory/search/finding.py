@@ -52,6 +52,8 @@ def gather(
         for index in indexes
         for hit, note in index.ranked(find, patience)
     ]
+    own = {hit.note.body_hash for hit in found if not hit.note.is_team}  # whoever shares a note has it twice
+    found = [hit for hit in found if not (hit.note.is_team and hit.note.body_hash in own)]
     return sorted(found, key=lambda hit: (hit.score, hit.note.at), reverse=True)
 
 

@@ -56,7 +56,7 @@ class ForPerson(BaseModel):
 
 
 class Sessions:
-    """A process has one for each folder, since its threads must share the locks. Get it with `of`."""
+    """A process has one for each folder, since its threads must share the locks. Get it with `at`."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -67,16 +67,12 @@ class Sessions:
         self._saves: Counter[str] = Counter()  # how often this process has saved each session
 
     @classmethod
-    def _at(cls, folder: Path) -> "Sessions":
+    def at(cls, folder: Path) -> "Sessions":
         return _opened.get(folder) or _opened.setdefault(folder, cls(folder))
 
     @classmethod
-    def of(cls, layout: Layout, project: Path) -> "Sessions":
-        return cls._at(layout.state / "sessions" / sha256(os.path.realpath(project))[:16])
-
-    @classmethod
     def of_every_project(cls, layout: Layout) -> Iterator["Sessions"]:
-        return map(cls._at, layout.state.glob("sessions/*"))
+        return map(cls.at, layout.state.glob("sessions/*"))
 
     @contextmanager
     def anchoring(self) -> Iterator[None]:
@@ -115,6 +111,19 @@ class Sessions:
             work.sequence = 1 + max((other.sequence for other in self.all_work()), default=0)
         _save(self._folder / f"{work.session}.work.json", work, durable=True)
         self._tally(work.session)
+
+    def follow(self, moves: dict[str, str], *, renumbers: bool) -> None:
+        """Point records at their checkouts' new folders. Records from several checkouts go by their times."""
+        with self.changing:
+            for number, (path, work) in enumerate(
+                sorted(self._files(), key=lambda file: file[1].saved_at), 1
+            ):
+                now = work.model_copy(update={"sequence": number} if renumbers else {})
+                if (new := moves.get(work.checkout)) and not os.path.exists(work.checkout):
+                    now.cwd, now.checkout = work.cwd.replace(work.checkout, new, 1), new
+                if now != work:
+                    _save(path, now, durable=True)
+                    self._tally("")
 
     def set_aside(self, work: Work) -> None:
         """Keep a session's record of a task that it is leaving for another."""

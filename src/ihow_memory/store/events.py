@@ -18,6 +18,7 @@ FORGOTTEN, REMEMBERED = "memory.forgotten", "memory.remembered"
 # iHow Memory ignores the rest. It applies the two above to a whole file, so single entries have their own.
 ENTRY_FORGOTTEN, ENTRY_REMEMBERED = "memory.entry.forgotten", "memory.entry.remembered"
 PINNED, UNPINNED, STATED, REVIEWED = "memory.pinned", "memory.unpinned", "memory.stated", "memory.reviewed"
+PURGED = "memory.purged"
 EXPLAINED = "memory.explained"  # links the user's words to the model's own note on them
 HEARD = "memory.heard"  # blurred hashes of the user's words that the model saved this note for
 REPLACING = "memory.replacing"  # links a held note to the one that it will replace once approved

@@ -41,7 +41,9 @@ def decoded(data: bytes) -> str:
             encoding = chardet.detect(sample, include_encodings=_OTHER_ENCODINGS, no_match_encoding=None)
             text = data.decode(encoding["encoding"], "replace") if encoding["encoding"] else "\0"
     if "\0" in text:
-        raise Refusal("file_not_text", "it is not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8.")
+        raise Refusal(
+            "file_not_text", "it is not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -90,8 +92,18 @@ def append_lines(path: Path, lines: str, *, durable: bool = True) -> None:
         file.flush()
         if durable:
             os.fsync(file.fileno())
+            if not os.fstat(file.fileno()).st_nlink:  # a sync has replaced the file since we opened it
+                return append_lines(path, lines)
     if durable and not size:
         sync_folder(path.parent)
+
+
+def stamp_at(path: str | Path) -> str:
+    """Empty if nothing is there."""
+    try:
+        return stamp(os.stat(path))
+    except (OSError, ValueError):
+        return ""
 
 
 def stamp(status: os.stat_result) -> str:

@@ -45,13 +45,13 @@ class Section(NamedTuple):
 class FrontMatter:
     """A leading block, which may repeat keys and hold values that are not JSON."""
 
-    def __init__(self, text: str, start: int = 0) -> None:
+    def __init__(self, text: str, start: int = 0, *, is_trusted: bool = True) -> None:
         block = _BLOCK.match(text, start)
         self.lines = block[1] if block else ""
         self._fields: dict[str, list[str]] = {}
         for key, value in _FIELD.findall(self.lines):
             self._fields.setdefault(key.lower(), []).append(value)
-        self.is_by_hand = not self._fields.keys() & {"candidate_id", "promoted_at"}
+        self.is_by_hand = not (is_trusted and self._fields.keys() & {"candidate_id", "promoted_at"})
         # Otherwise the block is ordinary text between two horizontal rules.
         has_fields = self._fields and not (self.is_by_hand and _PROSE.search(self.lines))
         self.end = block.end() if block and has_fields else start
@@ -63,7 +63,7 @@ class FrontMatter:
         if self._is_text:
             return {}
         parsed = self.is_by_hand and _yaml_fields(self.lines[:_YAML_CHARS])
-        fields = parsed or {key: map(_plain, values) for key, values in self._fields.items()}
+        fields = parsed or {key: [*map(_plain, values)] for key, values in self._fields.items()}
         return {key: well_formed(one_line("; ".join(values))) for key, values in fields.items()}
 
     def get(self, key: str) -> str:

@@ -6,9 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..text import sha256
 from .files import append_lines, make_folder, private, write_text
-from .layout import Layout
 from .turn import Turn
 
 
@@ -22,10 +20,6 @@ class History:
     """A session is named here by the hash of its id."""
 
     folder: Path
-
-    @classmethod
-    def of(cls, layout: Layout, project: Path) -> "History":
-        return cls(layout.state / "history" / sha256(os.path.realpath(project))[:16])
 
     def file(self, session: str) -> Path:
         return self.folder / f"{session}.ndjson"

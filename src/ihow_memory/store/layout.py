@@ -19,6 +19,7 @@ from .files import stamp
 
 Kind = Literal["curated", "other", "journal", "candidate"]
 
+TEAM, TEAM_RULINGS = ".team-memory", ".team"  # the first is in a checkout, the second under the home
 EVENT_FOLDERS = ("memory/_events", "memory/_mcp/_events")
 _VENV_MARK = "pyvenv.cfg"
 _WINDOWS_JUNCTION = 0xA0000003
@@ -26,7 +27,9 @@ _WINDOWS_JUNCTION = 0xA0000003
 _UNINDEXED = re.compile(
     r"/\.|/_events/|^memory/_mcp/(?:history|checkpoints)/|/(?:node_modules|site-packages)/(?!$|\d{8}T)"
 )
-_CURATED = re.compile(r"projects/|memory/(?:(?:scopes|_mcp/promoted|inbox|projects)/|\d{4}-\d\d-\d\d\.[^/]+$)")
+_CURATED = re.compile(
+    rf"\{TEAM}/|projects/|memory/(?:(?:scopes|_mcp/promoted|inbox|projects)/|\d{{4}}-\d\d-\d\d\.[^/]+$)"
+)
 
 
 def slug(text: str, width: int = 80) -> str:
@@ -38,8 +41,8 @@ def space_name(text: str) -> str:
 
 
 @lru_cache(256)
-def space_of(folder: Path) -> str:
-    return space_name(f"{folder.name}-{sha256(str(folder))[:8]}")
+def space_of(folder: Path, place: str = "") -> str:
+    return space_name(f"{folder.name}-{sha256(place or str(folder))[:8]}")
 
 
 def is_skipped(ref: str) -> bool:
@@ -64,7 +67,7 @@ class Layout:
     """One store's folders.
 
     A file is named by a `ref`: `memory/<path>`, or `projects/<path>` for the folder that iHow Memory puts
-    beside a managed space's memory.
+    beside a managed space's memory, or `.team-memory/<path>` for a team's notes.
     """
 
     shared: bool
@@ -73,6 +76,7 @@ class Layout:
     memory: Path
     state_root: Path
     zone: tzinfo | None
+    checkout: Path | None = None  # the notes are in its team folder, and `memory` holds only the log
 
     @classmethod
     def managed(cls, settings: Settings, space: str) -> "Layout":
@@ -86,6 +90,14 @@ class Layout:
         state_root = _state_root(settings, memory)
         return cls(True, state_root, space, memory, state_root, settings.memory_tz)
 
+    @classmethod
+    def team(cls, settings: Settings, checkout: Path, repository: str) -> "Layout":
+        """What a person decides about a team's notes holds in every checkout of that repository."""
+        root, name = settings.home / TEAM_RULINGS, sha256(repository)[:16]
+        memory = (root / name / "memory").resolve()
+        state_root = _state_root(settings, memory) / "teams" / space_of(checkout)
+        return cls(False, root, name, memory, state_root, settings.memory_tz, checkout)
+
     @cached_property
     def state(self) -> Path:
         """Our index and runtime state. Named by the real path's hash, as two stores may share a name."""
@@ -98,7 +110,9 @@ class Layout:
 
     @cached_property
     def trees(self) -> dict[str, str]:
-        """The real folder for `memory` and `projects`, the two ways in which a ref can start."""
+        """The real folder for each way in which a ref can start."""
+        if self.checkout:
+            return {"memory": str(self.memory), TEAM: str(self.checkout / TEAM)}
         beside = {} if self.shared else {"projects": str(self.base / "projects")}
         return {"memory": str(self.memory), **beside}
 
@@ -141,12 +155,13 @@ class Layout:
 
     def path(self, ref: str) -> Path:
         tree, _, rest = ref.partition("/")
-        return confined(self.memory, rest) if tree == "memory" else confined(self.base, ref)
+        return confined(self.memory, rest) if tree == "memory" else confined(self.checkout or self.base, ref)
 
     def regular_file(self, ref: str) -> os.stat_result | None:
         try:
-            status = os.lstat(self.filename(ref))
-        except OSError:
+            # Whoever can commit can turn a team's folder into a symlink.
+            status = os.lstat(self.path(ref) if self.checkout else self.filename(ref))
+        except (OSError, Refusal):
             return None
         return status if stat.S_ISREG(status.st_mode) else None
 
@@ -178,7 +193,11 @@ class Layout:
         if text.startswith(f"{self.space}/") and not os.path.lexists(self.filename(f"memory/{text}")):
             text = text if self.space == "memory" else text.removeprefix(f"{self.space}/")
         tree = text.split("/")[0]
-        if tree == "memory" or (tree in self.trees and os.path.isfile(self.filename(text))):
+        if (
+            tree == "memory"
+            or (self.checkout and tree == TEAM)
+            or (tree in self.trees and os.path.isfile(self.filename(text)))
+        ):
             return text
         return "memory" if text == "." else f"memory/{text}"
 
@@ -192,7 +211,10 @@ def walk(path: str, folder: str, unusable: dict[str, str]) -> Iterator[tuple[str
             unusable[folder] = f"folder_unreadable: {error.strerror}."
         return
     for child in children:
-        ref, is_folder = f"{folder}/{child.name}", os.path.isdir(child) if child.is_symlink() else child.is_dir()
+        ref, is_folder = (
+            f"{folder}/{child.name}",
+            os.path.isdir(child) if child.is_symlink() else child.is_dir(),
+        )
         if is_skipped(f"{ref}/") if is_folder else not is_markdown(ref) or is_skipped(ref):
             continue
         if not ref.isascii() and (legible := well_formed(ref)) != ref:

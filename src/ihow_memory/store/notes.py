@@ -50,6 +50,30 @@ def parse(path: str, text: str) -> NoteFile:
     return NoteFile(list(sections), automatic, flag, _visibility(path, first))
 
 
+def parse_team(path: str, text: str) -> NoteFile:
+    """A teammate's file is one note, and can claim no standing, id or author. Any edit changes its key."""
+    fields = FrontMatter(text, is_trusted=False)
+    content = text[fields.end :].strip() or fields.lines.strip()
+    heading = _HEADING.match(content)
+    title, body = (heading[1].strip(), content[heading.end() :]) if heading else ("", content)
+    title, body, name = title * bool(body), body or title, PurePosixPath(path).stem
+    (at, day), keywords = _dated(fields, name), f"{fields.words(*FOUND_BY)} {name}"
+    where = text.rfind(body), (0, len(text))
+    note = Section(
+        fingerprint(text),
+        title,
+        body,
+        at,
+        "team",
+        *where,
+        keywords,
+        text[: fields.end].strip("-\n"),
+        False,
+        day,
+    )
+    return NoteFile([note] * bool(body), True, "", _visibility(path, fields))
+
+
 def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
     starts = [0, *(match.start() for match in _APPENDED.finditer(text, max(first.end, 1))), len(text)]
     keys = set()
@@ -74,7 +98,9 @@ def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
         keys.add(key)
         if body:
             (at, day), actor, span = _dated(fields, name), fields.get("source_agent"), (start, end)
-            yield Section(key, title, body, at, actor, body_start, span, keywords, fields.own(), is_by_hand, day)
+            yield Section(
+                key, title, body, at, actor, body_start, span, keywords, fields.own(), is_by_hand, day
+            )
 
 
 def _dated(fields: FrontMatter, name: str) -> tuple[str | None, str]:

@@ -13,9 +13,9 @@ from ..errors import Refusal
 from ..limits import FILE_BYTES, require_within
 from ..model import Standing
 from ..text import present, to_json
-from . import events, journal, lock, notes
+from . import events, journal, lock, merging, notes
 from .events import Event
-from .files import append_lines, read_text, write_text
+from .files import append_lines, make_folder, private, read_text, write_text
 from .layout import EVENT_FOLDERS, Layout, slug
 
 _PROBE_MARKER = "memory/_mcp/context-probe-marker.json"
@@ -183,7 +183,24 @@ class Writer:
                 # A journal entry's key is not written in its file, so every copy must be parsed for it.
                 if is_part or any(key in read_text(copy) for key in keys):
                     _cut(copy, path, keys)
-        log(self.layout, Event("memory.purged", actor, path=path))
+        log(self.layout, Event(events.PURGED, actor, {"keys": sorted(keys)}, path))
+
+    def put(self, path: str, data: bytes, modified: float | None = None) -> None:
+        """Take another machine's version of a file. With no data, delete the file."""
+        if not data:
+            return self.layout.path(path).unlink(missing_ok=True)
+        write_text(self.layout.path(path), data)
+        if modified:
+            os.utime(self.layout.path(path), (modified, modified))
+
+    def merge_log(self, path: str, theirs: bytes) -> None:
+        make_folder((file := self.layout.path(path)).parent)
+        with open(file, "a+b", buffering=0, opener=private) as old:
+            old.seek(0)
+            if (merged := merging.merged_log(ours := old.readall(), theirs)) != ours:
+                write_text(file, merged)
+                if late := old.readall():  # appending takes no lock
+                    append_lines(file, late.decode(errors="replace"))
 
     def add_checkpoint(self, name: str, text: str) -> None:
         write_text(self.layout.checkpoints / f"{name}.json", text)

@@ -25,7 +25,15 @@ Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=10**6, help="At 
 Ref = Annotated[str, typer.Argument(help="The note's id or path.")]
 
 COMMANDS: dict[str, tuple[Callable[..., None], bool]] = {}  # each one's function, and whether it is hidden
-_MODULES = ("finding", "notes", "review", "history", "services", "upkeep")  # the quickest to import first
+_MODULES = (
+    "finding",
+    "notes",
+    "review",
+    "history",
+    "services",
+    "upkeep",
+    "sharing",
+)  # the quickest to import first
 
 
 def application(only: str | None = None) -> typer.Typer:
@@ -115,5 +123,7 @@ def show_outcome(result: Outcome) -> None:
         show_notes(result.replaced)
     if result.status == "needs-confirm":
         say("Repeat the command with --yes.", error=True)
+    elif result.hint:
+        say(result.hint)
     if result.undo:
         say(f"To undo: {result.undo}")

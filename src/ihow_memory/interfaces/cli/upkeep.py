@@ -45,7 +45,7 @@ def reindex(memory: Memory) -> status.Reindexed:
 
 
 def _show_checks(found: list[checks.Check]) -> None:
-    table(("check", "ok", "detail", "remedy"), map(astuple, found))
+    table(("check", "ok", "detail", "remedy", "warning"), map(astuple, found))
 
 
 @command("check", _show_checks, hidden=True)

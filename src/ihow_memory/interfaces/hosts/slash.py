@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ... import COMMAND
-from ...api import forgetting, handoffs, history, notes, past, review, saving, status
+from ...api import forgetting, handoffs, history, linking, notes, past, review, saving, sharing, status
 from ...api.handoffs import sessions_of
 from ...api.memory import Memory
 from ...api.results import Outcome, Summary, summary_of
@@ -22,6 +22,7 @@ _USAGE = """/memory: what was recalled in this session and why, and what was not
 /memory save TEXT
 /memory forget|remember #ID or WORDS
 /memory pin|unpin #ID
+/memory share #ID: copy a note into the repository, for your team
 /memory done WORDS: close the open task with these words
 /memory private: take this session off the record
 /memory review: what waits for you; then /memory release #ID or /memory forget #ID"""
@@ -58,6 +59,7 @@ def _recalled(memory: Memory, _: str) -> str:
         for note in (note for note in memory.lookup(ref) if not note.forgotten):
             noted = _line(summary_of(memory, note))
             lines.append(f"Noted from your words: {noted}\n  undo: /memory forget {note.tag}")
+    lines += (f"Kept apart: {quoted(each.in_words())}" for each in linking.links(memory).unsure)
     return "\n".join([*lines, "More: /memory help"])
 
 
@@ -94,6 +96,11 @@ def _save(memory: Memory, text: str) -> str:
     return f"Saved as {tag}. To open every session with it: /memory pin {tag}"
 
 
+def _share(memory: Memory, ref: str) -> str:
+    shared = sharing.share(memory, ref)
+    return f"{shared.status.replace('-', ' ').capitalize()} as {quoted(shared.path)}. {shared.hint}"
+
+
 def _private(memory: Memory, _: str) -> str:
     history.take_off_the_record(memory, [sha256(memory.caller.session)])
     return (
@@ -127,6 +134,7 @@ _ACTIONS: dict[str, tuple[Callable[[Memory, str], str | Outcome], bool]] = {
     "forget": (lambda memory, needle: forgetting.forget(memory, needle, yes=True), True),
     "remember": (forgetting.remember, True),
     "pin": (review.pin, True),
+    "share": (_share, True),
     "unpin": (review.unpin, True),
     "release": (lambda memory, ref: review.approve(memory, ref, _seen(memory, ref)), True),
 }

@@ -1,0 +1,194 @@
+"""Exchanging the home with the user's other machines: take in what the remote gained, then commit on top."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from .. import COMMAND
+from ..errors import Refusal
+from ..policy.secrets import find_secret, redact
+from ..store import checkouts, events, merging, remote
+from ..store.files import decoded, make_folder, read_bytes, write_text
+from ..store.layout import EVENT_FOLDERS, TEAM_RULINGS, Layout, confined, is_markdown, is_skipped
+from ..store.notes import parse, without
+from ..store.remote import FETCHED, Remote, Tree, blob_id
+from ..store.writer import writing
+from .audit import erase
+from .memory import Memory
+from .rulings import link
+from .status import Problem
+
+_TRIES, _ANY_SIZE = 4, 2**30
+_TIME = ".time"  # beside a hand-written note in the remote, since git keeps no file's date
+_RECORD = re.compile(rf"\{checkouts.FOLDER}/[\w.-]+\.json")
+_IN_STORE = re.compile(rf"(\{TEAM_RULINGS}/\w+|[\w-][\w.-]*)/((?:memory|projects)/[^\x00-\x1f\\]+)")
+_COMES_WITH_REPOSITORY = re.compile(r"(?i)(?:readme|licen[cs]e)[^/]*|\.git(?:ignore|attributes)")
+
+
+@dataclass
+class Synced:
+    remote: str
+    received: int = 0  # files
+    sent: int = 0
+    to_review: list[str] = field(default_factory=list)  # the second versions of notes edited twice
+    held: list[Problem] = field(default_factory=list)  # the files that stay on this machine
+    hint: str | None = None
+
+
+def sync(memory: Memory, url: str = "") -> Synced:
+    """Exchange notes and rulings with the remote. A `url` becomes the remote once it has been reached."""
+    from filelock import FileLock, Timeout
+
+    folder = memory.settings.home / remote.FOLDER
+    if not (url or remote.is_set_up(memory.settings.home)):
+        raise Refusal("sync_not_set_up", f"make a private repository, then: {COMMAND} sync --remote URL")
+    if re.match(r"\w+://[^/]*:[^/]*@", url) or find_secret(url):
+        raise Refusal("invalid_argument", "the URL holds a credential. Use git's credential helper.")
+    url = os.path.abspath(url) if os.path.exists(url) else url or (folder / "url").read_text("utf-8")
+    make_folder(folder)
+    memory.project  # noqa: B018 - the other machines find this checkout's notes by its record
+    try:
+        with FileLock(folder / "lock", timeout=0, mode=0o600):
+            report = _Exchange(memory, Remote(memory.settings.home, url), Synced(url)).run()
+    except Timeout:
+        raise Refusal("sync_running", "another sync is under way. Wait for it.") from None
+    except KeyboardInterrupt:
+        raise Refusal("sync_interrupted", "nothing is lost. Sync again to finish.") from None
+    if memory.layout.shared:
+        report.hint = f"Only the home is synced, and not the shared root {memory.layout.memory}."
+    return report
+
+
+@dataclass
+class _Exchange:
+    memory: Memory
+    remote: Remote
+    report: Synced
+    purges: dict[Layout, list[events.Event]] = field(default_factory=dict)
+
+    @property
+    def _home(self) -> Path:
+        return self.memory.settings.home
+
+    def run(self) -> Synced:
+        for tries_left in reversed(range(_TRIES)):
+            # A project's own URL, given by mistake, would hand all of the user's notes to their team.
+            names = [name for branch in self.remote.fetch() for name in self.remote.tree(branch)]
+            strays = [name for name in names if not _COMES_WITH_REPOSITORY.fullmatch(name)]
+            if strays and not any(map(_RECORD.fullmatch, names)):
+                raise Refusal("remote_not_empty", f"it holds {strays[0]}. Give an empty repository.")
+            write_text(self._home / remote.FOLDER / "url", self.report.remote)
+            theirs = self.remote.tree(commit := self.remote.commit_at(FETCHED))
+            if commit:
+                self._take_in(self.remote.tree(self.remote.base()), theirs)
+                self.remote.mark_taken_in(commit)
+            try:
+                if changes := dict(self._changes_from(theirs)):
+                    self.remote.push(commit, changes)
+                self.report.sent = sum(not name.endswith(_TIME) for name in changes)
+                break
+            except Refusal as refusal:  # try again only if another machine has just pushed
+                if not (
+                    tries_left and re.search("fetch first|fast-forward|lock ref|update ref", str(refusal))
+                ):
+                    raise
+        return self.report
+
+    def _is_ours(self, name: str) -> bool:
+        return bool(_RECORD.fullmatch(name) or self._place(name.removesuffix(_TIME)))
+
+    def _place(self, name: str) -> tuple[Layout, str] | None:
+        """The store and the ref of a note or a log. None for any other name, which is never written to."""
+        if not (parts := _IN_STORE.fullmatch(name)):
+            return None
+        folder, _, file = parts[2].rpartition("/")
+        is_log = folder in EVENT_FOLDERS and file.endswith(".ndjson")
+        is_ours = is_log or (is_markdown(file) and not is_skipped(parts[2]))
+        return (self.memory.stores.space(parts[1]), parts[2]) if is_ours else None
+
+    def _take_in(self, base: Tree, theirs: Tree) -> None:
+        changed = [name for name in {*base, *theirs} if base.get(name) != theirs.get(name)]
+        wanted = [*changed, *(name + _TIME for name in changed)]
+        blobs = self.remote.read({tree[name] for name in wanted for tree in (base, theirs) if name in tree})
+        # Logs come first, so that a note which arrives forgotten is never live here.
+        for name in sorted(changed, key=lambda name: (not name.endswith(".ndjson"), name)):
+            was, new, time = (
+                blobs.get(blob or "", b"")
+                for blob in (base.get(name), theirs.get(name), theirs.get(name + _TIME))
+            )
+            if new and _RECORD.fullmatch(name):
+                write_text(confined(self._home, name), new)
+            elif place := self._place(name):
+                self.report.received += 1
+                if name.endswith(".ndjson"):
+                    with writing(place[0]) as writer:
+                        writer.merge_log(place[1], new)
+                else:
+                    self._take_note(replace(self.memory, chosen=place[0]), place[1], was, new, time)
+
+    def _take_note(self, memory: Memory, ref: str, was: bytes, theirs: bytes, time: bytes) -> None:
+        layout, other = memory.layout, ""
+        if was and layout not in self.purges:
+            self.purges[layout] = list(events.newest_first(layout, events.PURGED))
+        purged = {
+            key for e in self.purges.get(layout, ()) if e.path == ref for key in e.metadata.get("keys", ())
+        }
+        if purged:  # on either machine. This one's history may hold copies of it too
+            gone = purged - {note.key for note in parse(ref, decoded(theirs)).sections}
+            if notes := [note for note in memory.lookup(ref) if note.key in gone]:
+                erase(memory, notes)
+        with writing(layout) as writer:
+            ours = read_bytes(layout.path(ref), _ANY_SIZE) if layout.regular_file(ref) else b""
+            if ours and ours not in (was, theirs) and theirs:
+                if not (merged := merging.merged_entries(ref, was, ours, theirs)):
+                    other, text = merging.as_other_version(ref, ours)
+                    writer.put(other, text.encode())
+                writer.put(ref, merged or theirs)
+            elif was and purged and not ours:
+                writer.put(ref, without(ref, decoded(theirs), purged).encode())
+            elif ours in (was, b""):  # an edit on one machine outlasts a deletion on the other
+                writer.put(ref, theirs, float(time) if time.strip().isdigit() else None)
+        if other:
+            self.report.to_review.append(f"{layout.space}/{other}")
+            for version, current in zip(memory.lookup(other), memory.lookup(ref), strict=False):
+                link(memory, events.REPLACING, version, current)
+
+    def _changes_from(self, theirs: Tree) -> Iterator[tuple[str, bytes | None]]:
+        """What must change in the remote for it to equal the home."""
+        folders = [*self._home.glob("*/memory"), *self._home.glob(f"{TEAM_RULINGS}/*/memory")]
+        spaces = [folder.parent.relative_to(self._home).as_posix() for folder in folders if folder.is_dir()]
+        files = {
+            f"{checkouts.FOLDER}/{file.name}": file for file in self._home.glob(f"{checkouts.FOLDER}/*.json")
+        }
+        held: dict[str, str] = {}
+        for space in spaces:
+            layout, faults = self.memory.stores.space(space), dict[str, str]()
+            refs = [
+                *events.logs(layout),
+                *(ref for tree in layout.trees for ref, _ in layout.walk(tree, faults)),
+            ]
+            files |= {f"{space}/{ref}": Path(layout.filename(ref)) for ref in refs}
+            held |= {f"{space}/{ref}": why for ref, why in faults.items()}
+        for name, file in files.items():
+            try:
+                if blob_id(data := read_bytes(file, _ANY_SIZE)) != theirs.get(name):
+                    yield from self._fit_to_send(name, data, file)
+            except (OSError, Refusal) as error:
+                held[name] = getattr(error, "strerror", None) or str(error)
+        self.report.held = [Problem(redact(name), why) for name, why in sorted(held.items())]
+        # A space that is missing here, or a folder that cannot be read, is not deleted on the other machines.
+        present, unread = tuple(f"{space}/" for space in spaces), tuple(held)
+        for name in (name for name in theirs if name.startswith(present) and not name.startswith(unread)):
+            if name.removesuffix(_TIME) not in files and self._is_ours(name):
+                yield name, None
+
+    def _fit_to_send(self, name: str, data: bytes, file: Path) -> Iterator[tuple[str, bytes]]:
+        if not self._is_ours(name):
+            raise Refusal("name_not_synced", "its path has a character that cannot be synced. Rename it.")
+        if kind := find_secret(f"{name.rpartition('.')[0]}\n{(text := decoded(data))}"):
+            raise Refusal("secret_in_note", f"it holds a secret ({kind}). Take that out.")
+        yield name, data
+        if is_markdown(name) and not all(note.at for note in parse(name.partition("/")[2], text).sections):
+            yield name + _TIME, b"%d\n" % file.stat().st_mtime

@@ -1,0 +1,59 @@
+"""One file from two machines' versions of it, with nothing of either lost."""
+
+import uuid
+
+from . import events, notes
+from .files import decoded
+from .front_matter import FrontMatter, field_lines
+from .layout import kind_of
+
+_EDITED_TWICE = "was edited on two machines, and this is the other version"
+
+
+def merged_log(ours: bytes, theirs: bytes) -> bytes:
+    """Every line once, in order of time, since iHow Memory takes the last ruling that it reads."""
+    lines = dict.fromkeys(line for line in (theirs + b"\n" + ours).split(b"\n") if line.strip())
+    ordered = sorted(lines, key=lambda line: event.at if (event := events.parse(line)) else "")
+    return b"".join(line + b"\n" for line in ordered)
+
+
+def merged_entries(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """For a journal, or a file that a tool added notes to. None if a person must choose between versions."""
+    texts = list(map(decoded, (base, ours, theirs)))
+    files = [notes.parse(path, text) for text in texts]
+    was, *sides = (
+        {
+            (note.key, note.text, note.keywords): (note.at or "", text[slice(*note.span)].strip())
+            for note in file.sections
+        }
+        for text, file in zip(texts, files, strict=True)
+    )
+    kept = {
+        note: at
+        for note, at in (sides[0] | sides[1]).items()
+        if note not in was or all(note in s for s in sides)
+    }
+    is_by_hand = kind_of(path) != "journal" and any(
+        note.is_by_hand for file in files for note in file.sections
+    )
+    # A file has one standing, which a note that is merged in would take on.
+    if is_by_hand or files[1][1:] != files[2][1:] or not 0 < len(kept) == len({key for key, *_ in kept}):
+        return None
+    opening = texts[2][: files[2].sections[0].span[0]] if files[2].sections else texts[2]
+    return (opening + "\n\n".join(text for _, text in sorted(kept.values())) + "\n").encode()
+
+
+def as_other_version(path: str, data: bytes) -> tuple[str, str]:
+    """The path and text of a file as a new note, which waits for review."""
+    fields = FrontMatter(text := decoded(data))
+    key, rest = (
+        str(uuid.uuid5(uuid.NAMESPACE_OID, text)),
+        fields.without("candidate_id") if fields.end else "",
+    )
+    body = text[fields.end :].replace(f"# Candidate {fields.get('candidate_id')}\n", "", 1)
+    renamed = f"---\n{field_lines({'candidate_id': key})}{rest}---\n{body}"
+    return f"{other_version_prefix(path)}{key[:8]}.md", notes.promoted_text(renamed, "flagged", _EDITED_TWICE)
+
+
+def other_version_prefix(path: str) -> str:
+    return f"{path.rpartition('.')[0]}.other-version-"
