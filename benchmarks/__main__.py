@@ -23,11 +23,12 @@ from .report import machine
 from .scenarios import FOLDER
 from .semantic import semantic
 from .sets import Sets
+from .sharing import sharing
 from .speed import speed
 
 SECTIONS = {
     section.__name__: section
-    for section in (replay, quality, speed, hooks, history, process, peers, semantic)
+    for section in (replay, quality, speed, hooks, history, sharing, process, peers, semantic)
 }
 
 

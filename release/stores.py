@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from release import ROOT, stub
+from release import ROOT, project_sample, stub
 from release.building import build
 from release.client import Session
 from release.commands import Failure, Json, expect
@@ -151,6 +151,8 @@ def _check_sample(installed: Installed, sample: Path, scratch: Path) -> None:
                     _verify_history_and_links(core, expected, store / "history")
         except Failure as failure:
             raise Failure(f"{sample.name}, {layout} layout: {failure}") from None
+    if expected.get("hasProjects"):
+        project_sample.check(installed, sample / "projects", scratch / sample.name / "projects")
 
 
 def check(installed: Installed, checkout: Path, scratch: Path) -> str:
@@ -174,12 +176,14 @@ def write(sample: Path, scratch: Path) -> None:
             shutil.copytree(
                 _history_folder(core), draft / layout / "history", ignore=shutil.ignore_patterns("*.sqlite*")
             )
+        shutil.rmtree(draft / layout / "home/.projects")  # these name the scratch folder
         by_hand = {"kind": "hand-written", "word": "tapir", "text": "The tapir team meets on Mondays."}
         put(memory / "scopes" / "team" / "meetings.md", f"# Meetings\n\n{by_hand['text']}\n")
         notes.append(by_hand | {"state": "live", "standing": "reviewed"})
     core_version = json.loads(installed.contract.read_bytes())["core"]
     expected = {"writtenByCore": core_version, "handoff": PENDING, "notes": notes}
-    expected |= {"pastTurn": PAST_TURN, "explained": [RULE, EXPLANATION]}
+    expected |= {"pastTurn": PAST_TURN, "explained": [RULE, EXPLANATION], "hasProjects": True}
+    project_sample.write(installed, draft / "projects", scratch / "projects")
     (draft / "expected.json").write_text(json.dumps(expected, indent=2, ensure_ascii=False) + "\n", "utf-8")
     leaks = files_holding(draft, str(scratch))
     expect(not leaks, "the sample names no folder of this machine", leaks)

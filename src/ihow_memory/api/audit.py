@@ -82,7 +82,8 @@ def purge(memory: Memory, ref: str) -> Outcome:
     if remote.is_set_up(home := memory.settings.home) and not named[0].layout.shared:
         left.append(
             "Sync erases it on your other machines. If it was ever synced, it stays in git's history: in your"
-            f" remote, and in {home / remote.FOLDER} on each machine. docs/sync.md says how to start afresh."
+            f" remote, and in {home / remote.FOLDER} on each machine. To be rid of it, sync everywhere,"
+            " delete those, and sync to a new remote."
         )
     erase(memory, named)
     return Outcome("purged", memory.note_ref(named[0]), hint=" ".join(left) or None)

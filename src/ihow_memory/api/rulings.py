@@ -29,7 +29,8 @@ def linked(memory: Memory, kind: str, notes: list[Note]) -> list[Note]:
     found = []
     for value in (value for note in notes for value in memory.index(note.layout).links(note.key, kind)):
         space, _, key = value.partition("/")
-        layout = next((each for each in memory.every_layout() if each.space == space), None)
+        layouts = (*(index.layout for index in memory.indexes), *memory.every_layout())
+        layout = next((each for each in layouts if each.space == space), None)
         if layout and key and (index := memory.stores.existing_index(layout)):
             found += index.with_key(key)
     return found
