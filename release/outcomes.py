@@ -272,7 +272,8 @@ def _note_commands(p: Project) -> None:
 
 def _store_commands(p: Project) -> None:
     vault = p.workspace / "vault"
-    texts = {"new": "Otter parses dates.", "flagged": DANGEROUS, "refused": f"Deploy with {SECRET}"}
+    texts = {"new": "Otter parses dates.", "flagged": DANGEROUS, "redacted": f"Deploy with {SECRET}"}
+    texts["refused"] = ""
     for name, text in texts.items():
         put(vault / f"{name}.md", text)
     p.command("import", "preview", str(vault))
@@ -287,6 +288,19 @@ def _store_commands(p: Project) -> None:
     p.command("semantic", "disabled", "disable")
 
 
+def _sharing_commands(p: Project) -> None:
+    note = p.command("add", "to share", "The heron queue drains at noon.")["path"]
+    p.command("share", "shared", note)
+    p.command("share", "again", note)
+    git(p.workspace, "clone", ".", fork := p.workspace.with_name("fork"))
+    p.command("link", "unsure", "--cwd", str(fork))
+    p.command("link", "joined", str(fork))
+    p.command("link", "parted", "--part")
+    p.command("sync", "not set up")
+    git(p.workspace, "init", "--bare", remote := p.workspace.with_name("remote.git"))
+    p.command("sync", "first", "--remote", str(remote))
+
+
 def _every_project(p: Project) -> None:
     p.tool(SAVE, "pinned for every project", **p.said("Always sign as panda."), pin=True, scope="user")
 
@@ -294,7 +308,13 @@ def _every_project(p: Project) -> None:
 def play(server: Client, commands: Connection, home: Path) -> Seen:
     seen = Seen()
     tools = (_saving, _finding, _forgetting, _promoting, _organizing, _resuming, _transcripts)
-    for steps in (*tools, _note_commands, _store_commands, _every_project):  # the last reaches all the others
+    for steps in (
+        *tools,
+        _note_commands,
+        _store_commands,
+        _sharing_commands,
+        _every_project,
+    ):  # last: it reaches all
         name = steps.__name__.strip("_")
         project = Project(server, repository(home / name))
         project.seen, project.commands = seen, commands

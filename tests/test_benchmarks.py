@@ -65,7 +65,7 @@ def test_a_small_run_of_history_scores_turns_and_capture_and_times_them(installe
 
 
 def test_a_small_run_scores_hits_and_misses_and_times_every_call(installed, tmp_path):
-    options = ["--only", "quality,speed,hooks", "--sizes", "6", "--events", "0", "--files", "1"]
+    options = ["--only", "quality,speed,hooks,sharing", "--sizes", "6", "--events", "0", "--files", "1"]
     report, tables = run(installed, tmp_path, *options)
 
     searched = {name: row["Search"]["percent"] for name, row in tables["Quality"].items() if "Search" in row}
@@ -74,7 +74,7 @@ def test_a_small_run_scores_hits_and_misses_and_times_every_call(installed, tmp_
     assert searched["locomo-facts"] == 75
     assert tables["Quality"]["locomo-facts"]["Notes held back"]["count"] == 1
     assert tables["Quality, with the brief counted"]["coding-notes, same language"]["Alone"]["percent"] == 100
-    assert "| durable write |" in report
+    assert "| durable write |" in report and "| first `sync`, receiving |" in report
 
     contract = json.loads(installed.contract.read_bytes())
     timed = {row.split("`")[1] for row in tables["Other tools and hooks"] if "`" in row}
