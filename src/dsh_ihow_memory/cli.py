@@ -10,12 +10,13 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from dsh_ihow_memory import connect, installer, launcher
+from dsh_ihow_memory import connect, hosts, installer, launcher
 from dsh_ihow_memory.contract import COMMANDS, CORE_VERSION
 from dsh_ihow_memory.launcher import NAME
 from dsh_ihow_memory.profiles import NPM_DSH, Profile, find_dsh
@@ -35,7 +36,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 DshPath = Annotated[
     str | None, typer.Option("--dsh", metavar="PATH", help="The dsh to use, if not the one on PATH.")
 ]
-Profiles = Annotated[list[str], _profile_option("headless, sdk, sdk-minimal, web or your own. Repeatable.")]
+Profiles = Annotated[list[str] | None, _profile_option("headless, sdk, web or your own. Repeatable.")]
+Hosts = Annotated[list[hosts.HostName] | None, typer.Option("--host", help="Another agent. Repeatable.")]
 Version = Annotated[bool, typer.Option("--version", help="Show the plugin's and the Core's version.")]
 ThroughHost = Annotated[bool, typer.Option("--host", help="Go through the real DSH, with a scripted model.")]
 _RECEIPT_OPTION = typer.Option(
@@ -103,30 +105,43 @@ def _how_to_start(profile: Profile, dsh: str | None) -> str:
     return f"Now start DSH, or restart it: {command}"
 
 
-@app.command()
-def install(profiles: Profiles, dsh: DshPath = None, as_json: AsJson = False) -> None:
-    """Add the plugin to a DSH profile."""
-    chosen = [Profile.named(name) for name in profiles]
-    _report((_install(profile, dsh) for profile in chosen), as_json, lambda: _how_to_start(chosen[0], dsh))
+def _chosen(
+    profiles: list[str] | None, named: list[hosts.HostName] | None
+) -> tuple[list[Profile], list[hosts.Host]]:
+    if not (profiles or named):
+        raise typer.BadParameter("give one of them.", param_hint="--profile or --host")
+    return [Profile.named(name) for name in profiles or ()], [hosts.HOSTS[name]() for name in named or ()]
 
 
 @app.command()
-def update(
-    profiles: Annotated[list[str] | None, _profile_option("Default: each one that has the plugin.")] = None,
-    as_json: AsJson = False,
+def install(
+    profiles: Profiles = None, named: Hosts = None, dsh: DshPath = None, as_json: AsJson = False
 ) -> None:
-    """Point profiles at this installation."""
-    chosen = [Profile.named(name) for name in profiles] if profiles else Profile.with_plugin()
-    if not chosen:
-        raise launcher.SetupError("no profile has the plugin", f"{NAME} install --profile headless")
-    _report(map(installer.update, chosen), as_json, lambda: "Restart DSH to use it.")
+    """Add memory to a DSH profile, or to Claude Code or Codex."""
+    chosen, others = _chosen(profiles, named)
+    first = next(iter(chosen), None)
+    outcomes = chain((_install(profile, dsh) for profile in chosen), (host.install(first) for host in others))
+    _report(outcomes, as_json, lambda: _how_to_start(first, dsh) if first else "New sessions have memory.")
 
 
 @app.command()
-def uninstall(profiles: Profiles, as_json: AsJson = False) -> None:
-    """Take the plugin out of a DSH profile. Memory is kept."""
-    chosen = [Profile.named(name) for name in profiles]
-    _report(map(installer.uninstall, chosen), as_json, lambda: "Your memory and settings are kept.")
+def update(profiles: Profiles = None, named: Hosts = None, as_json: AsJson = False) -> None:
+    """Point profiles and hosts at this installation; by default, each one that has memory."""
+    chosen, others = (
+        _chosen(profiles, named) if profiles or named else (Profile.with_plugin(), hosts.installed())
+    )
+    if not (chosen or others):
+        raise launcher.SetupError("no profile has the plugin", f"{NAME} install --profile headless")
+    outcomes = chain(map(installer.update, chosen), (host.update() for host in others))
+    _report(outcomes, as_json, lambda: f"Restart {'DSH' if not others else 'them'} to use it.")
+
+
+@app.command()
+def uninstall(profiles: Profiles = None, named: Hosts = None, as_json: AsJson = False) -> None:
+    """Take memory out of a DSH profile, or out of Claude Code or Codex. Your notes are kept."""
+    chosen, others = _chosen(profiles, named)
+    outcomes = chain(map(installer.uninstall, chosen), (host.uninstall() for host in others))
+    _report(outcomes, as_json, lambda: "Your memory and settings are kept.")
 
 
 @app.command("demo")
@@ -188,8 +203,11 @@ def run_connect(
     """Print the MCP configuration that shares this project's memory with another client."""
     result = connect.configuration(client, None if profile is None else Profile.named(profile))
     if not as_json:
-        typer.echo(f"Add this to {result['file']} in this project:\n", err=True)
+        where = ", before its first [table]" if client == "codex" else ""
+        typer.echo(f"Add this to {result['file']} in this project{where}:\n", err=True)
     typer.echo(json.dumps(result) if as_json else result["text"])
+    if not as_json and (also := result.get("also")):
+        typer.echo(f"\nAnd this to {also['file']}, so that its tools may run:\n\n{also['text']}", err=True)
 
 
 def _completing_arguments_of() -> str | None:

@@ -5,22 +5,13 @@ import os
 from typing import Any, Literal
 
 from dsh_ihow_memory import client, contract, launcher
-from dsh_ihow_memory.launcher import SetupError
-from dsh_ihow_memory.profiles import Profile
+from dsh_ihow_memory.profiles import Profile, shared_environment
 from dsh_ihow_memory.shim import ROW_ID
 
 Client = Literal["claude-code", "codex", "cursor"]
 # Each client's per-project file. The configuration names one project's store, so a global file won't do.
 FILES = {"claude-code": ".mcp.json", "codex": ".codex/config.toml", "cursor": ".cursor/mcp.json"}
-
-
-def _row_environment(profile: Profile | None) -> dict[str, str]:
-    profiles = [profile] if profile else Profile.with_plugin()
-    first, *others = [each.core_environment() for each in profiles] or [{}]
-    if any(other != first for other in others):
-        names = ", ".join(each.name for each in profiles)
-        raise SetupError(f"profiles {names} differ in their memory settings. Choose one with --profile.")
-    return first
+_WAIT_FOR_SERVERS = "mcp_optional_startup_grace_ms = 0"  # or the first request may go out without our tools
 
 
 def configuration(target: Client, profile: Profile | None) -> dict[str, Any]:
@@ -28,7 +19,7 @@ def configuration(target: Client, profile: Profile | None) -> dict[str, Any]:
 
     Flags name the store, so that it does not depend on the folder or environment that the client starts in.
     """
-    env = _row_environment(profile)
+    env = shared_environment(profile)
     workspace = client.ask("status", env)["workspace"]
     home, shared_root = workspace["root"], None
     if workspace["mode"] == "existing-memory-root":
@@ -38,11 +29,18 @@ def configuration(target: Client, profile: Profile | None) -> dict[str, Any]:
         home, shared_root = home and os.path.abspath(os.path.expanduser(home)), workspace["memoryRoot"]
     store = contract.flags(home=home, memoryRoot=shared_root, space=workspace["space"])
     store += contract.flags(stateRoot=workspace["stateRoot"], workspace=workspace["project"])
-    program, *args = launcher.command("serve", *store)
+    program, *args = launcher.command("serve", *store, *["--client", target] * (target == "cursor"))
     server = {"command": program, "args": args}
     if target == "codex":  # a JSON string or list of strings is valid TOML
         lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in server.items()]
-        text = "\n".join([f"[mcp_servers.{ROW_ID}]", *lines])
+        text = "\n".join([f"{_WAIT_FOR_SERVERS}\n\n[mcp_servers.{ROW_ID}]", *lines])
     else:
-        text = json.dumps({"mcpServers": {ROW_ID: {"type": "stdio", **server}}}, indent=2, ensure_ascii=False)
-    return {"client": target, "file": FILES[target], "server": server, "text": text}
+        entry = {"type": "stdio", **server, **({"alwaysLoad": True} if target == "claude-code" else {})}
+        text = json.dumps({"mcpServers": {ROW_ID: entry}}, indent=2, ensure_ascii=False)
+    result = {"client": target, "file": FILES[target], "server": server, "text": text}
+    permission = json.dumps({"permissions": {"allow": [f"mcp__{ROW_ID}"]}}, indent=2)
+    return result | (
+        {"also": {"file": ".claude/settings.local.json", "text": permission}}
+        if target == "claude-code"
+        else {}
+    )

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dsh_ihow_memory.launcher import CONTRACT
 
@@ -17,6 +17,10 @@ CORE_VERSION: str = _CONTRACT["core"]
 COMMANDS: dict[str, str] = _CONTRACT["commands"]  # each of the Core's commands, with its line of help
 # The settings that say where memory is, by the row's field names.
 SETTINGS = {each["field"]: Setting(each["flag"], each["variables"]) for each in _CONTRACT["settings"]}
+SWITCHES: list[str] = _CONTRACT["switches"]  # the variables of the other settings
+HOOKS: dict[str, dict[str, Any]] = _CONTRACT[
+    "hooks"
+]  # for each host and event, the entry that calls the Core
 
 
 def flags(**values: object) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from dsh_ihow_memory import client, launcher, migration, shim
+from dsh_ihow_memory import client, edits, hosts, launcher, migration, shim
 from dsh_ihow_memory.launcher import NAME, SetupError
 from dsh_ihow_memory.patches import compose
 from dsh_ihow_memory.profiles import Profile, Unevaluated, find_dsh, run_dsh
@@ -123,6 +123,18 @@ def _profile(profile: Profile) -> Iterator[Check]:
         yield check("rows", None, f"memory is off: {shim.ROW_ID} is disabled")
 
 
+def _host(host: hosts.Host) -> Iterator[Check]:
+    try:
+        stale = [path for path, data in host.wanted().items() if edits.contents(path) != data]
+    except SetupError as refusal:
+        yield Check(f"{host.name}: files", False, refusal.fault, refusal.remedy or host.install_command)
+        return
+    fault = f"{stale[0]} does not match this installation and DSH's settings" if stale else None
+    yield Check(f"{host.name}: files", not fault, fault or str(host.folder), fault and host.install_command)
+    if not fault and (approval := host.still_to_approve()):
+        yield Check(f"{host.name}: hooks", True, approval, warning=True)
+
+
 def _round_trip() -> Check:
     calls: list[client.Call] = [
         ("memory.write_candidate", {"text": "The doctor's word is stethoscope."}),
@@ -170,6 +182,8 @@ def checks(only: Profile | None, dsh: str | None) -> Iterator[Check]:
             yield Check(f"{profile.name}: store", True, f"not checked: {refusal.fault}")
         except SetupError as refusal:
             yield Check(f"{profile.name}: files", False, refusal.fault, refusal.remedy)
+    for host in () if only else hosts.installed():
+        yield from _host(host)
     if not files.ok:
         return
     yield (round_trip := _round_trip())

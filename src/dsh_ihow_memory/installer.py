@@ -1,23 +1,20 @@
 """Put the plugin in a profile or take it out, all or nothing. Memory is never touched."""
 
 import contextlib
-import json
 import os
-import re
 import shutil
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from dsh_ihow_memory import launcher, migration, shim
+from dsh_ihow_memory import edits, launcher, migration, shim
 from dsh_ihow_memory.launcher import NAME, SetupError
 from dsh_ihow_memory.profiles import Profile, find_dsh, run_dsh
 
 
 @dataclass
 class Outcome:
-    """What happened to one profile. `status` is installed, updated, unchanged, removed or absent."""
+    """What happened to one profile or host. `status`: installed, updated, unchanged, removed or absent."""
 
     profile: str
     folder: str
@@ -26,47 +23,11 @@ class Outcome:
     backups: list[str] = field(default_factory=list)
 
 
-def _replace(path: Path, data: bytes) -> None:
-    """Replace the file atomically, keeping its permissions. For a symlink, replace the file it points to."""
-    path = path.resolve()
-    staged = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        with staged.open("wb") as file:
-            if path.exists():
-                shutil.copymode(path, staged)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        staged.replace(path)
-    except OSError as error:
-        with contextlib.suppress(OSError):
-            staged.unlink()
-        raise SetupError(f"cannot write {path}: {error.strerror}. Nothing was changed.") from None
-
-
-def _write(path: Path, data: bytes, undo: contextlib.ExitStack) -> bool:
-    """Write the file if it differs, add the reverse step to `undo`, and return whether it changed."""
-    before = path.read_bytes() if path.exists() else None
-    if before == data:
-        return False
-    _replace(path, data)
-    undo.callback(lambda: path.unlink() if before is None else _replace(path, before))
-    return True
-
-
 def _backup_path(folder: Path, name: str) -> Path:
     stem = folder / f"{name}.{time.strftime('%Y%m%d-%H%M%S')}"
     while os.path.lexists(f"{stem}.bak"):
         stem = stem.with_name(f"{stem.name}+")
     return Path(f"{stem}.bak")
-
-
-def _manifest_bytes(profile: Profile, manifest: dict[str, Any]) -> bytes:
-    """The manifest with the indentation and line ends that the file has now."""
-    layout = re.search(rb'(\r?\n)([ \t]+)"', profile.manifest_path.read_bytes())
-    newline, indent = layout.groups() if layout else (b"\n", b"  ")
-    text = json.dumps(manifest, indent=indent.decode(), ensure_ascii=False) + "\n"
-    return text.encode().replace(b"\n", newline)
 
 
 def _is_foreign(folder: Path) -> bool:
@@ -91,7 +52,7 @@ def install(profile: Profile, dsh: str | None = None) -> Outcome:
     changes |= {patch.path: patch.text.encode() for patch in edited}
     if not listed:
         manifest["dsh"]["profile"]["bundles"].append(NAME)
-        changes[profile.manifest_path] = _manifest_bytes(profile, manifest)
+        changes[profile.manifest_path] = edits.json_bytes(profile.manifest_path, manifest)
 
     with contextlib.ExitStack() as undo:
         if _is_foreign(profile.shim_folder):
@@ -107,7 +68,7 @@ def install(profile: Profile, dsh: str | None = None) -> Outcome:
             undo.callback(backup.unlink, missing_ok=True)
             outcome.backups.append(str(shutil.copy2(patch.path, backup)))
         for path, data in changes.items():
-            if _write(path, data, undo):
+            if edits.write(path, data, undo):
                 outcome.status = "updated" if listed else "installed"
         undo.pop_all()
     return outcome
@@ -128,7 +89,7 @@ def uninstall(profile: Profile) -> Outcome:
         manifest = profile.manifest()
         section = manifest["dsh"]["profile"]
         section["bundles"] = [bundle for bundle in section["bundles"] if bundle != NAME]
-        _replace(profile.manifest_path, _manifest_bytes(profile, manifest))
+        edits.replace(profile.manifest_path, edits.json_bytes(profile.manifest_path, manifest))
         outcome.status = "removed"
     if profile.shim_folder.exists() and not _is_foreign(profile.shim_folder):
         # Delete only the shim's own files, in case the user has kept notes in this folder.

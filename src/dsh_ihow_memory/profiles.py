@@ -167,3 +167,15 @@ class Profile:
                     "write its value there instead",
                 )
         return {"IHOW_MEMORY_ROW": json.dumps(config, sort_keys=True, default=str)}
+
+
+def shared_environment(profile: Profile | None, current: dict[str, str] | None = None) -> dict[str, str]:
+    """The settings that another program needs to use DSH's store. `current` stays if some profile has it."""
+    profiles = [profile] if profile else Profile.with_plugin()
+    first, *others = [each.core_environment() for each in profiles] or [current or {}]
+    if current and current in others:
+        return current
+    if any(other != first for other in others):
+        names = ", ".join(each.name for each in profiles)
+        raise SetupError(f"profiles {names} differ in their memory settings. Choose one with --profile.")
+    return first

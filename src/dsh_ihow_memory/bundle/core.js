@@ -90,12 +90,19 @@ class Connection {
   /**
    * @param {string} method
    * @param {object} params
+   * @param {AbortSignal} [signal]
    * @returns {Promise<any>}
    */
-  request(method, params) {
+  request(method, params, signal) {
     return new Promise((resolve, reject) => {
       if (this.failure) throw this.failure
+      signal?.throwIfAborted()
       const id = this.#nextId++
+      signal?.addEventListener('abort', () => {
+        if (!this.#waiting.delete(id)) return
+        this.#send({ method: 'notifications/cancelled', params: { requestId: id } })
+        reject(signal.reason)
+      })
       this.#waiting.set(id, { resolve, reject })
       this.#send({ id, method, params })
     })
@@ -169,16 +176,18 @@ export class Core {
    * @param {object} args
    * @param {Caller} caller
    * @param {number} ms
+   * @param {AbortSignal} [signal] Tells the Core to save nothing that it has not begun to.
    * @returns {Promise<string>}
    */
-  async call(name, args, caller, ms) {
+  async call(name, args, caller, ms, signal) {
     if (this.#connection.failure && this.#failures <= 1 && !this.#isClosed) this.#connection = this.#start()
     const connection = this.#connection
     const startMs = connection.isReady ? 0 : connection.startedAt + SLOW_START_MS - Date.now()
     const params = { name, arguments: args, _meta: { 'ihow-memory/caller': caller } }
     await within(connection.ready, Math.max(ms, startMs))
     const watch = setInterval(() => connection.killIfHung(), PING_MS)
-    const result = await within(connection.request('tools/call', params), ms).finally(() => clearInterval(watch))
+    const answer = connection.request('tools/call', params, signal)
+    const result = await within(answer, ms).finally(() => clearInterval(watch))
     const text = result.content?.[0]?.text
     if (typeof text !== 'string') throw new Error(NONSENSE)
     if (result.isError) throw new Error(text)

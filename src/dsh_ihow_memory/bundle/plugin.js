@@ -127,10 +127,10 @@ export function apply(ctx, config, python) {
         schema: { type: 'string' },
         render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }],
       },
-      execute: (/** @type {object} */ args, /** @type {{ agent?: Agent }} */ { agent }) => {
-        if (!agent) return core.call(tool.name, args, { session: '' }, TOOL_MS)
+      execute: (/** @type {object} */ args, /** @type {{ agent?: Agent, signal?: AbortSignal }} */ { agent, signal }) => {
+        if (!agent) return core.call(tool.name, args, { session: '' }, TOOL_MS, signal)
         const { caller, typed } = sessionOf(agent)
-        return core.call(tool.name, args, 'quote' in args ? { ...caller, typed } : caller, TOOL_MS)
+        return core.call(tool.name, args, 'quote' in args ? { ...caller, typed } : caller, TOOL_MS, signal)
       },
     })
   }

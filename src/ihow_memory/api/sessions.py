@@ -4,13 +4,14 @@ import logging
 import os
 import threading
 from contextlib import suppress
-from functools import cache
 
 from .. import clock, git, processes
 from ..errors import Refusal
 from ..recall.composing import without_injections
 from ..sessions import anchors, checkpoints, tasks
+from ..sessions.records import Context
 from ..sessions.work import CRASH_TITLE, Work
+from ..store.files import make_folder
 from ..store.turn import Turn
 from ..store.writer import writing
 from ..text import sha256
@@ -99,7 +100,7 @@ def _save_turn(memory: Memory, turn: Turn, seconds: float) -> None:
                 kept.add(session, [record])
             with sessions.changing:
                 tasks.add_turn(work := _work_for(memory, turn.prompt, record), record)
-                work.saved_at, work.owner = turn.at, _this_process()
+                work.saved_at, work.owner = turn.at, _this_process(memory)
                 if work.parts():
                     sessions.save_work(work, is_newest=True)
             if is_history:
@@ -144,9 +145,15 @@ def _anchor(memory: Memory, work: Work, seconds: float) -> None:
             sessions.save_work(now.model_copy(update={"git": recorded, "fingerprints": fingerprints}))
 
 
-@cache
-def _this_process() -> tuple[int, float]:
-    return os.getpid(), processes.start_time(os.getpid()) or 0
+def _this_process(memory: Memory) -> processes.Owner:
+    make_folder(memory.layout.state_root)
+    return processes.this_process(memory.layout.state_root)
+
+
+def last_turn(memory: Memory) -> int:
+    """The number of the last turn in which this session was given anything, for a host that counts none."""
+    context = sessions_of(memory).context(memory.caller.session) or Context()
+    return max([0, *context.sent.values(), *(shown.turn for shown in context.shown)])
 
 
 def start_sweep(memory: Memory) -> None:
@@ -156,9 +163,9 @@ def start_sweep(memory: Memory) -> None:
 
 def _sweep(memory: Memory) -> None:
     try:
-        _this_process()  # a slow import, better paid for now than at shutdown
         sessions = sessions_of(memory)
-        abandoned = [work for work in sessions.all_work() if _is_abandoned(work)]
+        works, living = sessions.all_work(), processes.living(memory.layout.state_root)
+        abandoned = [work for work in works if work.owner and processes.name_of(work.owner) not in living]
         for work in abandoned[:_SWEPT_SESSIONS] if memory.settings.capture_floor else ():
             _close_crashed(memory, work)
         sessions.prune()
@@ -167,13 +174,6 @@ def _sweep(memory: Memory) -> None:
         withheld(memory)  # with thousands of forgotten notes, the first use is slow
     except Exception:
         logging.getLogger(__name__).warning("the crash sweep failed", exc_info=True)
-
-
-def _is_abandoned(work: Work) -> bool:
-    if not work.owner:
-        return False
-    started = processes.start_time(work.owner[0])
-    return started is None or (started > 0 and abs(started - work.owner[1]) > 2)  # the pid was reused
 
 
 def _close_crashed(memory: Memory, work: Work) -> None:

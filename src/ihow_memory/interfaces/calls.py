@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic.alias_generators import to_camel
@@ -38,6 +38,7 @@ class Call:
     # then refuses a missing one itself, with iHow Memory's error code.
     required: tuple[str, ...] = ()
     most: int = 0  # if set, `limit` is brought within 1 and this
+    effect: Literal["none", "once", "each time"] = "each time"  # on memory, when it is called again and again
 
     @cached_property
     def _model(self) -> type[BaseModel]:
@@ -78,6 +79,15 @@ class Call:
 
 def definitions(calls: dict[str, Call]) -> list[Json]:
     return [{"name": n, "description": c.description, "inputSchema": c.schema()} for n, c in calls.items()]
+
+
+def tool_definitions(tools: dict[str, Call]) -> list[Json]:
+    """With MCP's annotations. No tool destroys anything, since a forgotten note's file stays."""
+    listed = definitions(tools)
+    for definition, tool in zip(listed, tools.values(), strict=True):
+        hints = {"readOnlyHint": tool.effect == "none", "idempotentHint": tool.effect != "each time"}
+        definition["annotations"] = hints | {"destructiveHint": False, "openWorldHint": False}
+    return listed
 
 
 def _lean(schema: Json, models: Json) -> Json:

@@ -46,6 +46,13 @@ def fenced(*sections: str) -> str:
     return f"{_OPENING}{body}{_CLOSING}" if body else ""
 
 
+def within_units(message: str, most: int) -> str:
+    """A message cut to a host's limit in UTF-16 units, which only emoji can pass. It stays fenced."""
+    if len(units := message.encode("utf-16-le")) <= 2 * most:
+        return message
+    return units[: 2 * (most - len(_CLOSING))].decode("utf-16-le", "ignore").rpartition("\n")[0] + _CLOSING
+
+
 def room_after(limit: int, *sections: str) -> int:
     return limit - len(fenced(*sections, "."))
 

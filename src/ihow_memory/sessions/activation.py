@@ -1,15 +1,17 @@
 """The activation ledger: which hooks ran and when. It holds hashes and counts, never text."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from .. import clock
 from ..store.files import append_lines, write_text
 from ..store.layout import Layout
 from ..text import sha256, to_json
 
+T = TypeVar("T")
 _LEDGER = "activation.ndjson"
 _MAX_BYTES, _KEPT_RUNS = 64 * 1024, 100
 _FAILURE_SECONDS = 24 * 3600
@@ -40,6 +42,18 @@ def record(layout: Layout, hook: str, session: str, *, failed: bool = False, cha
             last_of_each = {(run.hook, run.has_failed): run for run in runs[:-_KEPT_RUNS]}
             kept = [*sorted(last_of_each.values()), *runs[-_KEPT_RUNS:]]
             write_text(path, "".join(f"{run.line.decode()}\n" for run in kept), durable=False)
+
+
+def recorded(layout: Layout, hook: str, session: str, run: Callable[[], T]) -> T:
+    """Run a hook, and record whether it worked and how much it had to say."""
+    try:
+        result = run()
+    except Exception:
+        record(layout, hook, session, failed=True)
+        raise
+    text = result.get("text") if isinstance(result, dict) else result if hook == "prompt" else ""
+    record(layout, hook, session, characters=len(str(text or "")))
+    return result
 
 
 def report(layout: Layout) -> Activation:

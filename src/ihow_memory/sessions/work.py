@@ -70,7 +70,7 @@ class Work(BaseModel):
     tool_calls: int = 0
     is_left_open: bool = False  # it was cut short or paused, or the agent said that more is to be done
     is_closed: bool = False  # a person said that it is finished
-    owner: tuple[int, float] | None = None  # pid and start time of the Core, while the session is open
+    owner: tuple[int, float] | None = None  # names the Core, while the session is open
 
     @property
     def is_stale(self) -> bool:

@@ -3,8 +3,9 @@
 import json
 import os
 import posixpath
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +20,14 @@ from .files import append_lines, make_folder, private, read_text, write_text
 from .layout import EVENT_FOLDERS, Layout, slug
 
 _PROBE_MARKER = "memory/_mcp/context-probe-marker.json"
+# A caller's last chance to stop, by raising. Once one change is made, the rest of that call goes through.
+before_first_change = ContextVar[Callable[[], None] | None]("before_first_change", default=None)
+
+
+def _begin() -> None:
+    if check := before_first_change.get():
+        check()
+        before_first_change.set(None)
 
 
 def log(layout: Layout, *logged: Event, durable: bool = True) -> None:
@@ -29,6 +38,7 @@ def log(layout: Layout, *logged: Event, durable: bool = True) -> None:
 
 def log_ruling(layout: Layout, event: Event) -> None:
     """Log a forget, a pin or the like so that it is read last: in the newest log, even one dated ahead."""
+    _begin()
     folders = [layout.events]
     if not layout.shared and os.path.isdir(layout.filename(EVENT_FOLDERS[1])):
         folders.append(EVENT_FOLDERS[1])  # a reader in the shared layout looks only there
@@ -94,6 +104,7 @@ def archive_ref(layout: Layout, promotion: Promotion) -> str:
 def writing(layout: Layout, seconds: float = lock.TIMEOUT_SECONDS) -> Iterator["Writer"]:
     """Take the store's lock. Check whatever a change depends on inside the block, and never run git there."""
     with lock.locked(layout, seconds):
+        _begin()
         yield Writer(layout)
 
 

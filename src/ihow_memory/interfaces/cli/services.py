@@ -11,12 +11,13 @@ from ...api import semantic
 from ...api.memory import Memory
 from ...errors import Refusal
 from ...search.semantic import start_serving
-from ...settings import LOCATIONS
+from ...settings import LOCATIONS, Settings
 from .. import wire
-from ..calls import definitions
+from ..calls import definitions, tool_definitions
 from .app import COMMANDS, application, command
 from .terminal import ProgressBar, say
 
+_CLIENT = "Suit this client: its hooks, or its names for tools."
 _MODEL = "For enable: a Hugging Face model, or a folder."
 
 
@@ -33,14 +34,18 @@ def console(
 
 
 @command("serve", None, watch=True)
-def serve(memory: Memory, host: Annotated[bool, typer.Option("--host", hidden=True)] = False) -> None:
+def serve(
+    memory: Memory,
+    client: Annotated[Literal["claude-code", "codex", "cursor"] | None, typer.Option(help=_CLIENT)] = None,
+    host: Annotated[bool, typer.Option("--host", hidden=True)] = False,
+) -> None:
     """Run the MCP server on stdio, for any MCP client."""
     start_serving(memory.settings)
     # `mcp` defines hundreds of models and we use a few. Building each on first use saves a tenth of a start.
     BaseModel.model_config["defer_build"] = True
     from ..mcp import server
 
-    server.serve(memory.stores, hosted=host)
+    server.serve(memory.stores, "dsh" if host else client or "")
 
 
 def _show_semantic(result: semantic.SemanticStatus) -> None:
@@ -67,17 +72,24 @@ def switch_semantic(
 @command("contract", None, hidden=True)
 def contract(_: Memory) -> None:
     """Print the tools, host calls, settings and commands as JSON."""
+    from ..hosts import ADAPTERS
     from ..hosts.dsh import DSH, HOST_CALLS
-    from ..mcp.tools import INSTRUCTIONS, TOOLS
+    from ..mcp.tools import TOOLS, instructions
 
     application()  # loads every command
     commands = {name: run.__doc__ for name, (run, hidden) in COMMANDS.items() if not hidden}
     settings = [{"field": name, "flag": at.flag, "variables": at.variables} for name, at in LOCATIONS.items()]
     described = {
         "core": __version__,
-        "tools": definitions(TOOLS),
+        "tools": tool_definitions(TOOLS),
         "hostCalls": definitions(HOST_CALLS),
-        "instructions": INSTRUCTIONS.format(tool=DSH.tool_prefix),
+        "instructions": instructions(DSH, has_hooks=True),
+        "hooks": {name: adapter.configuration() for name, adapter in ADAPTERS.items()},
+        "switches": [
+            f"IHOW_{name.upper()}"
+            for name, field in Settings.model_fields.items()
+            if not field.validation_alias
+        ],
         "settings": settings,
         "commands": commands,
     }

@@ -1,1 +1,6 @@
-"""What a host program calls around each turn, and what a person types in its chat."""
+"""The programs that call memory by themselves, as well as for their models."""
+
+from .claude_code import ClaudeCode
+from .codex import Codex
+
+ADAPTERS = {adapter.host.name: adapter for adapter in (ClaudeCode, Codex)}

@@ -4,6 +4,7 @@ import gc
 import logging
 import math
 import os
+import signal
 import sys
 from typing import Any, NoReturn
 
@@ -17,76 +18,114 @@ from ... import __version__
 from ...api.memory import Memory, Stores
 from ...api.sessions import start_sweep
 from ...errors import Refusal
-from ...model import Caller
+from ...model import Caller, Host
 from ...sessions import activation
+from ...store import writer
 from ...text import clip, to_json
-from ..calls import definitions, explain
+from ..calls import explain, tool_definitions
+from ..hosts import ADAPTERS, hooks
 from ..hosts.dsh import DSH, HOOKS, HOST_CALLS
 from ..wire import Json, without_repeats
-from .tools import TOOLS
+from .tools import TOOLS, instructions
 
 CALLER_KEY = "ihow-memory/caller"
+_UNDOTTED = {
+    name.replace(".", "_"): name for name in TOOLS
+}  # some clients drop a tool with a dot in its name
 
 
-def serve(stores: Stores, *, hosted: bool) -> NoReturn:
-    calls = TOOLS | HOST_CALLS if hosted else TOOLS
-    # No limit, so that calls waiting on one workspace's lock never queue another's.
-    threads = anyio.CapacityLimiter(math.inf)
+class _Service:
+    """`client` is dsh, a host with an adapter, cursor, or empty for any other."""
 
-    def caller(meta: Json) -> Memory:
-        if not hosted:  # from any other client, _meta may be the model's own words
-            return stores.memory(Caller())
+    def __init__(self, stores: Stores, client: str) -> None:
+        self._stores, self._is_dsh = stores, client == DSH.name
+        self._calls = TOOLS | HOST_CALLS if self._is_dsh else TOOLS
+        self.adapter = ADAPTERS[client](stores) if client in ADAPTERS else None
+        self.host = self.adapter.host if self.adapter else DSH if self._is_dsh else Host()
+        self.host = Host(tool_prefix="memory_") if client == "cursor" else self.host
+
+    def memory(self, arguments: Json, meta: Json) -> Memory:
+        if self.adapter:
+            return self.adapter.for_tool(needs_typed=bool(arguments.get("quote")))
+        if not self._is_dsh:  # from any other client, _meta may be the model's own words
+            return self._stores.memory(Caller(host=self.host))
         given = meta.get(CALLER_KEY) or {}
         session, typed = str(given.get("session", "")), str(given.get("typed", ""))
-        return stores.memory(Caller("model", DSH, session, typed), given.get("workspace"))
+        return self._stores.memory(Caller("model", DSH, session, typed), given.get("workspace"))
 
-    def answer(name: str, arguments: Json, meta: Json) -> CallToolResult:
+    def answer(self, name: str, arguments: Json, meta: Json) -> CallToolResult:
         try:
-            if name not in calls:
-                advice = f"there is no {clip(name, 60)}. The tools are {', '.join(TOOLS)}."
-                raise Refusal("unknown_tool", advice)
-            memory = caller(meta)
-            result = _hook(name, memory, arguments) if name in HOOKS else calls[name](memory, arguments)
-            text = to_json(without_repeats(result) if hosted else result)
-            return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=result)
+            if self.adapter and name == hooks.TOOL:
+                return _reply(self.adapter.answer(arguments, meta))
+            if not (call := self._calls.get(name := _UNDOTTED.get(name, name))):
+                raise Refusal(
+                    "unknown_tool", f"there is no {clip(name, 60)}. The tools are {', '.join(TOOLS)}."
+                )
+            memory = self.memory(arguments, meta)
+            writer.before_first_change.set(anyio.from_thread.check_cancelled if name in TOOLS else None)
+            if name in HOOKS:
+                hook, session = name.removeprefix("host."), memory.caller.session
+                result = activation.recorded(memory.layout, hook, session, lambda: call(memory, arguments))
+            else:
+                result = call(memory, arguments)
+            text = to_json(without_repeats(result) if self._is_dsh or self.adapter else result)
+            # Those hosts would show the model the structured result too, or in place of the shorter text.
+            return _reply(text, structured_content=None if self.adapter else result)
         except Exception as error:
             if not isinstance(error, Refusal | OSError):
                 logging.getLogger(__name__).exception("%s failed", name)
-            return CallToolResult(content=[TextContent(type="text", text=explain(error))], is_error=True)
+            return _reply(explain(error), is_error=True)
+
+    def end(self, *_: object) -> NoReturn:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        try:
+            if self.adapter:
+                self.adapter.leave("exit")
+        finally:
+            os._exit(0)  # every write has been answered; the watchers' threads would only delay the exit
+
+
+def _reply(text: str, **more: Any) -> CallToolResult:
+    return CallToolResult(content=[TextContent(type="text", text=text)], **more)
+
+
+def serve(stores: Stores, client: str) -> NoReturn:
+    service = _Service(stores, client)
+    has_hooks = service.adapter is not None or client == DSH.name
+    # No limit, so that calls waiting on one workspace's lock never queue another's.
+    threads = anyio.CapacityLimiter(math.inf)
 
     async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
         arguments, meta = params.arguments or {}, dict(context.meta or {})
-        return await anyio.to_thread.run_sync(answer, params.name, arguments, meta, limiter=threads)
+        return await anyio.to_thread.run_sync(service.answer, params.name, arguments, meta, limiter=threads)
 
     async def list_tools(*_: object) -> ListToolsResult:
-        return ListToolsResult.model_validate({"tools": definitions(TOOLS)})
+        names = _UNDOTTED if client == "cursor" else TOOLS
+        return ListToolsResult.model_validate(
+            {"tools": tool_definitions(dict(zip(names, TOOLS.values(), strict=True)))}
+        )
 
     async def run() -> None:
+        told = instructions(service.host, has_hooks=has_hooks)
         server: Server[Any] = Server(
-            "ihow-memory", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
+            "ihow-memory",
+            version=__version__,
+            instructions=told,
+            on_list_tools=list_tools,
+            on_call_tool=call_tool,
         )
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
-    own = caller({})
+    own = service.memory({}, {})
     own.layout  # noqa: B018 - a bad setting stops the start, rather than every call
-    if hosted:
+    if has_hooks:
         start_sweep(own)
+    for number in (signal.SIGINT, signal.SIGTERM) if service.adapter else ():
+        signal.signal(number, service.end)
     gc.freeze()
     gc.enable()
     sys.setswitchinterval(0.001)  # a call should not wait long behind a thread that is indexing
     anyio.run(run)
-    os._exit(0)  # every write has been answered; the watchers' threads would only delay the exit
-
-
-def _hook(name: str, memory: Memory, arguments: Json) -> Json:
-    """Run a hook, and record in the activation ledger whether it worked."""
-    result = None
-    try:
-        result = HOOKS[name](memory, arguments)
-        return result
-    finally:
-        characters = len((result or {}).get("text", ""))
-        hook = name.removeprefix("host.")
-        failed = result is None
-        activation.record(memory.layout, hook, memory.caller.session, failed=failed, characters=characters)
+    service.end()

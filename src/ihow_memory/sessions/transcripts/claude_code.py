@@ -52,17 +52,20 @@ class ClaudeCode(Reader):
 
     def _settle(self, result: dict[str, Any], record: dict[str, Any]) -> None:
         name, given = self.pending.pop(result.get("tool_use_id"))
+        error = "\n".join(texts(result.get("content", ""))) if result.get("is_error") else None
+        self.used(name, given, error, record.get("toolUseResult"))
+
+    def used(self, name: str, given: Any, error: str | None, result: Any) -> None:
         if name in ("Bash", "PowerShell"):  # a refused command is an error too, with no exit code
-            output = "\n".join(texts(result.get("content", ""))) if result.get("is_error") else ""
-            self.ran(given["command"], output, has_failed=output.startswith("Exit code"))
-        elif result.get("is_error"):
+            self.ran(given["command"], error or "", has_failed=(error or "").startswith("Exit code"))
+        elif error is not None:
             return
         elif name in ("Write", "Edit", "MultiEdit", "NotebookEdit"):
             self.wrote(given.get("file_path") or given["notebook_path"])
         elif name == "TodoWrite":
             self.turn.todos = [Todo(**todo) for todo in given["todos"]]
         elif name in ("TaskCreate", "TaskUpdate"):
-            key = given.get("taskId") or record["toolUseResult"]["task"]["id"]
+            key = given.get("taskId") or result["task"]["id"]
             old = self.tasks.get(key) or Todo(content=given["subject"], status="pending")
             content, status = given.get("subject", old.content), given.get("status", old.status)
             self.tasks[key] = Todo(content=content, status=status)
@@ -72,6 +75,13 @@ class ClaudeCode(Reader):
 def _is_automatic(record: dict[str, Any]) -> bool:
     kind = (record.get("origin") or {}).get("kind", "human")
     return bool(kind != "human" or record.get("promptSource") == "system" or record.get("isMeta"))
+
+
+def sender_of(record: dict[str, Any]) -> str:
+    """Who sent a prompt: a person, a program, or an agent."""
+    return (
+        "agent" if _is_automatic(record) else "person" if record.get("promptSource") == "typed" else "program"
+    )
 
 
 def _blocks(message: dict[str, Any], kind: str) -> list[Any]:

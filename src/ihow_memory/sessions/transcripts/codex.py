@@ -10,7 +10,7 @@ from ...store.turn import Todo
 from ...text import strings_in
 from .reader import Reader, texts
 
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _EXIT_CODE = re.compile(r'(?:exited with code |Exit code: |"exit_code":)(-?\d+)')
 # A plan is JSON, or JavaScript inside `exec`.
 _STEP, _STATUS = (re.compile(rf'\b{key}"?:\s*("(?:[^"\\]|\\.)*")') for key in ("step", "status"))
@@ -19,6 +19,7 @@ _STEP, _STATUS = (re.compile(rf'\b{key}"?:\s*("(?:[^"\\]|\\.)*")') for key in ("
 class Codex(Reader):
     has_events = has_items = False  # each came with a later format
     is_in_turn = False
+    sender = ""  # of its prompts: a person, a program or an agent
 
     def take(self, record: dict[str, Any]) -> None:
         if not self.is_in_turn:
@@ -28,12 +29,7 @@ class Codex(Reader):
             # A fork's or a subagent's own header comes first, and then its parent's.
             case {"id": str(session)} if record["type"] == "session_meta" and not self.transcript.cwd:
                 self.transcript.session, self.transcript.cwd = session, str(payload.get("cwd", ""))
-                sources = [payload.get("thread_source"), *(payload.get("source") or "")]
-                self.is_subagent = "subagent" in sources
-                self.has_events = "cli_version" in payload
-                self.has_items = payload.get("history_mode") == "paginated"
-                git = payload.get("git") or {}
-                self.branch, self.commit = str(git.get("branch") or ""), str(git.get("commit_hash") or "")
+                self.describe(payload)
             # A fork stamps its copies anew, but keeps the turn's id: a UUID that starts with the time.
             case {"type": "task_started", "turn_id": str(uuid)} if uuid[14:15] == "7":
                 self.now, self.is_in_turn = clock.instant_of(int(uuid[:8] + uuid[9:13], 16) / 1000), True
@@ -41,8 +37,7 @@ class Codex(Reader):
             case {"type": "message", "role": role, "content": content} if not self.has_events:
                 self.hear(role, content)
             case {"type": "UserMessage", "content": said} | {"type": "user_message", "message": said}:
-                typed = "\n\n".join(texts(said)).rpartition("## My request for Codex:")[2]  # after the tabs
-                self.ask(typed, begins=not self.is_in_turn)
+                self.ask("\n\n".join(texts(said)), begins=not self.is_in_turn)
             case {"type": "AgentMessage", "content": said} | {"type": "agent_message", "message": said}:
                 self.answer(said)
             case {"type": "task_complete" | "turn_aborted" as end}:
@@ -57,6 +52,17 @@ class Codex(Reader):
                 self._call(payload.get("namespace") or payload.get("name", ""), payload)
             case {"type": "function_call_output" | "custom_tool_call_output"} if not self.has_items:
                 self._settle(payload["call_id"], "\n".join(texts(payload["output"])))
+
+    def describe(self, header: dict[str, Any]) -> None:
+        self.is_subagent = "subagent" in [header.get("thread_source"), *(header.get("source") or "")]
+        is_at_keyboard = header.get("source") in ("cli", "vscode") and header.get("thread_source") in (
+            "user",
+            None,
+        )
+        self.sender = "agent" if self.is_subagent else "person" if is_at_keyboard else "program"
+        self.has_events, self.has_items = "cli_version" in header, header.get("history_mode") == "paginated"
+        git = header.get("git") or {}
+        self.branch, self.commit = str(git.get("branch") or ""), str(git.get("commit_hash") or "")
 
     def _call(self, name: str, call: dict[str, Any]) -> None:
         self.called(name)
@@ -74,7 +80,7 @@ class Codex(Reader):
         """Without items, only a call's output tells how it went."""
         name, given = self.pending.pop(call)
         code = int(found[1]) if (found := _EXIT_CODE.search(output)) else None
-        if files := _PATCHED.findall("\n".join(strings_in(given))):
+        if files := PATCHED.findall("\n".join(strings_in(given))):
             self.wrote(*(os.path.join(given.get("workdir", ""), file) for file in files if code == 0))
         elif name in ("exec_command", "shell_command", "shell"):
             command = strings_in(given.get("cmd") or given["command"])[-1]

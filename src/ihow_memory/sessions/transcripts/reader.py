@@ -7,12 +7,23 @@ from typing import Any
 from ...store.turn import Failure, Transcript, Turn
 from ...text import well_formed
 
+_AFTER_TABS = "## My request for Codex:"  # an editor lists its open files before this
 # What hosts, editors and hooks add to a user's message.
 _INJECTED = re.compile(
     r"^[ \t]*<(recalled-memory|system-reminder|task-notification|teammate-message|[a-z-]+-hook"
     r"|(?:local-command-|command-|bash-|ide_)\w+)[ >].*?(?:</\1>|\Z)",
     re.MULTILINE | re.DOTALL,
 )
+
+
+def is_sent_by_agent(prompt: str) -> bool:
+    """A subagent's report or the like. It could close its own tag, so none of it is the user's."""
+    return bool(
+        re.match(
+            r"\s*<(?:task-notification|subagent[_-]\w+|[a-z-]+-message(?<!command-message)|channel)[ >]",
+            prompt,
+        )
+    )
 
 
 def texts(content: Any) -> list[str]:
@@ -38,7 +49,8 @@ class Reader:
 
     def ask(self, content: Any, *, begins: bool = False) -> None:
         """Words typed while the agent works join the prompt of the turn under way."""
-        if typed := [words for text in texts(content) if (words := _INJECTED.sub("", text).strip())]:
+        own = (text.rpartition(_AFTER_TABS)[2] for text in texts(content) if not is_sent_by_agent(text))
+        if typed := [words for text in own if (words := _INJECTED.sub("", text).strip())]:
             if begins:
                 self.begin()
             self.turn.at = self.turn.at if self.turn.prompt else self.now
