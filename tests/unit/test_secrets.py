@@ -76,6 +76,66 @@ LABELLED = [
     "ｐａｓｓｗｏｒｄ＝{}",
     "pass\u200bword: {}",
     "https://hooks.slack.com/services/{}",
+    # A name and a value as two fields
+    '- name: DB_PASSWORD\n  value: "{}"',
+    "- name: STRIPE_TOKEN\r\n  value: {}\r\n- name: PORT",
+    '{{"name": "API_KEY", "value": "{}"}}',
+    '<add key="SmtpPassword" value="{}" />',
+    '<property name="connection.password">{}</property>',
+    "<name>fs.secret</name>\n<value>{}</value>",
+    "<key>Password</key>\n<string>{}</string>",
+    'variable "db_password" {{\n  type = string\n  default = "{}"\n}}',
+    "ParameterKey=DBPassword,ParameterValue={}",
+    "aws ssm put-parameter --name /shop/db/password --value {}",
+    'gh secret set NPM_TOKEN --body "{}"',
+    # On a later line
+    "password: >-\n  {}",
+    "password:\n  # rotated in May\n  {}",
+    "api_key: |\n    {}\nport: 80",
+    "Admin password:\n\n```text\n{}\n```",
+    'SECRET_KEY = (\n    "{}"\n)',
+    "## Staging password\n\n{}\n",
+    # As an argument or a fallback
+    "define('DB_PASSWORD', '{}');",
+    "define( 'AUTH_KEY', '{}' );",
+    'os.environ.get("API_TOKEN", "{}")',
+    'source.setPassword("{}");',
+    "process.env.DB_PASSWORD || '{}'",
+    "${{DB_PASSWORD:-{}}}",
+    'getConnection(url, "app", "{}")',
+    "ENV DB_PASSWORD {}",
+    'requests.get(url, auth=("deploy", "{}"))',
+    # In a column
+    "| Host | User | Password |\n|---|---|---|\n| db1 | app | {} |\n| db2 | app | in Vault |",
+    "| 环境 | 密码 | 备注 |\n|---|---|---|\n| 测试 | `{}` | 只读 |",
+    "| Service | API key (prod) |\n|:--|:--|\n| maps | {} |",
+    "user,password,role\r\nana,{},admin\r\n",
+    "password,id\n{},7",
+    "password\tuser\n{}\tana",
+    "USER    PASSWORD    HOST\nana     {}    db1",
+    " login | password\n-------+---------\n ana   | {}",
+    "INSERT INTO users (name, password) VALUES ('ana', '{}');",
+    # Beside a user's name
+    "db.internal:5432:shop:app:{}",
+    "echo '*:*:*:postgres:{}' >> ~/.pgpass",
+    "Log in to staging as qa-admin / {}",
+    "Sign in with ana@acme.example / {} and open Settings.",
+    "用 admin / {} 登录后台",
+    "测试账号：qa01 / {}",
+    "echo 'deploy:{}' | chpasswd",
+    # Elsewhere in the sentence
+    "高德地图的 key 用这个：{}",
+    "token 我重新生成了一个，{}，明天过期",
+    "The password got rotated on Friday, so use {} from now on.",
+    "Here is the key that Ana gave me for the weather API: {}",
+    "提交之后用这个密码：{}",
+    "I made a new secret today. It is {}",
+    "Ana sent the signing secret over chat:\n{}",
+    "Passwords:\n- staging: {}",
+    "echo {} | docker login -u ci --password-stdin",
+    "- value: {}\n  name: DB_PASSWORD",
+    "{} is the staging password",
+    "{} 是测试库的密码",
 ]
 HARMLESS = [
     "def login(user: str, password: str)",
@@ -107,6 +167,37 @@ HARMLESS = [
     "memory/scopes/general/20270102T092037Z-<hex8>-<hex4>-<hex4>-<hex4>-<hex12>.md",
     '{"sessionId": "<hex8>-<hex4>-<hex4>-<hex4>-<hex12>", "head": "<hex40>"}',
     "<hex40000>",
+    'returns "pass" | "warn" | "fail"',
+    'const verdict = ok ? "pass" : "fail"',
+    'type Field = "password" | "email"',
+    "watcher -u https://github.com/acme/app/issues/12",
+    "probe -u localhost:8080/v2/health",
+    r"re.compile(r'(password|pwd)=([^&\s]+)')",
+    r"grep -E 'PASSWORD=\S+|token=[A-Za-z0-9]{32}'",
+    "在 [API 密钥](https://platform.acme.cn/api_keys) 页面创建",
+    "见[访问令牌](./docs/v2/tokens.md#oauth2)",
+    "密钥：console.acme.cn/iam/v2/keys",
+    "password: SecretStr",
+    "private_key: ed25519.Ed25519PrivateKey",
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: pg15-creds, key: password}",
+    '- name: PASSWORD_MIN_LENGTH\n  value: "12"',
+    "password: >-\n  ${DB_PASSWORD}",
+    "define('DB_PASSWORD', getenv('DB_PASSWORD'));",
+    'fields = ("password", "password2")',
+    "| User | Password | Commit |\n|---|---|---|\n| ana | in 1Password | <hex12> |",
+    "| Key | Action |\n|---|---|\n| Ctrl+Shift+F12 | Search |",
+    "try:\n    load()\nexcept OSError:\n    pass\n    retries2 = 3",
+    "hostname:port:database:username:password",
+    "arn:aws:iam::123456789012:role/deploy2 and src/app.py:1204:12:error:E501",
+    "Log in to staging as qa-admin / qa-viewer",
+    "Fixed the token refresh in <hex40>, see RefreshTokenV2Handler",
+    "The password reset failed for request id <alnum20>",
+    "The cache key for the session list is <hex32>",
+    '{"id":"<hex8>-<hex4>-<hex4>-<hex4>-<hex12>","type":"memory.pinned","path":"scopes/api-key/<hex8>.md",'
+    '"metadata":{"title":"Rotate the token","keys":["<hex32>","<hex16>"],"textHash":"<hex32>",'
+    '"trace":"<base64>","note":"shop-<hex8>/<hex32>"}}',
+    '---\nkeywords: "password token key"\ncandidate_id: "<hex8>-<hex4>-<hex4>-<hex4>-<hex12>"\n'
+    'flag_reason: "names a password"\nhead: "<hex40>"\n---\n\n# API key\n\n2027-01-02T09:20:37.189Z',
 ]
 
 
@@ -132,6 +223,18 @@ def test_passwords_that_people_choose(password):
     assert redact(f"the password is {password}") == "the password is [redacted]"
 
 
+@pytest.mark.parametrize("template", ["高德地图的 key 用这个：{}", "The maps key that we got today is {}."])
+def test_a_key_of_hex_digits(template):
+    assert redact(template.format(fill("<hex32>"))) == template.format("[redacted]")
+
+
+def test_every_row_of_a_password_column_is_hidden():
+    table = "name,password,token\nana,{},{}\nbo,{},none\n"
+    assert redact(table.format("hunter22", fill("<hex40>"), "Summer2024!")) == table.format(
+        *["[redacted]"] * 3
+    )
+
+
 def test_a_quoted_passphrase_is_hidden_whole():
     assert redact('DB_PASSWORD="correct horse battery" run') == 'DB_PASSWORD="[redacted]" run'
 
@@ -141,6 +244,22 @@ def test_ordinary_text_is_left_alone(template):
     text = fill(template)
     assert find_secret(text) is None
     assert redact(text) == text
+
+
+@pytest.mark.parametrize("line", ["DB_PASSWORD=<alnum15>7", "数据库密码：<alnum15>7", "use ghp_<alnum36>"])
+def test_a_dump_of_credentials_is_cut_short_and_keeps_its_lines(line):
+    lines = [fill(line, seed) for seed in range(5000)]
+    hidden = redact("\n".join(["# Accounts", fill("sig token=<alnum24>"), *lines, "the end"]))
+    assert hidden.startswith("# Accounts\nsig token=[redacted]\n")
+    assert hidden.count("\n") == len(lines) + 2
+    assert hidden.rstrip().endswith("[redacted]")
+    assert hidden.count("[redacted]") <= 2001
+    assert not re.search(r"[A-Za-z\d]{16}", hidden)
+
+
+def test_text_around_hundreds_of_secrets_stays():
+    text = "".join(fill("DB_PASSWORD=<alnum16> is in use\n", seed) for seed in range(500))
+    assert redact(text) == "DB_PASSWORD=[redacted] is in use\n" * 500
 
 
 def test_disguised_keys_are_hidden_whole():
@@ -231,6 +350,7 @@ def test_checkpoints_keep_plain_work_notes():
 
 PIECES = [
     *["password", "DB_PASSWORD=", "token", "Bearer", "密码", "是", " is ", "a@b.co", "x://u:", "[redacted]"],
+    *["value: ", " | ", ",", "log in as a / ", "key "],
     *map(fill, ["<alnum20>", "ghp_<alnum36>", "AKIA<upper16>", "-----BEGIN PRIVATE KEY-----\n<base64>"]),
     *":=： \n\r\"'\\@n.&\u200b\ud800",
 ]

@@ -22,14 +22,15 @@ _LOOKALIKE = (
     "\xa0\u2000-\u200a\u2019\u202f\u3000\uff01-\uff07\uff0a\uff0b\uff0d-\uff1a\uff1c-\uff5e"
     "\U0001d400-\U0001d7ff"
 )
-_DISGUISED = re.compile(f"([{_INVISIBLE}])|[{_LOOKALIKE}]")
+_DISGUISED = re.compile(f"[{_INVISIBLE}{_LOOKALIKE}]")
 _JSON_ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|[nrt"/\\])'
 
 
 def _plain(match: re.Match[str]) -> str:
     if match[0][0] == "\\":
         return fold(json.loads(f'"{match[0]}"'))
-    return "" if match[1] else unicodedata.normalize("NFKC", match[0]).replace("\u2019", "'")
+    is_invisible = re.match(f"[{_INVISIBLE}]", match[0])
+    return "" if is_invisible else unicodedata.normalize("NFKC", match[0]).replace("\u2019", "'")
 
 
 def fold(text: str) -> str:
@@ -48,14 +49,14 @@ class Folded:
 
     def __init__(self, source: str, *, unescape: bool = False) -> None:
         self._source = source
-        self._disguised = re.compile(f"{_DISGUISED.pattern}|{_JSON_ESCAPE}") if unescape else _DISGUISED
-        self.text = self._disguised.sub(_plain, source) if unescape else fold(source)
+        self._disguised = f"{_DISGUISED.pattern}|{_JSON_ESCAPE}" if unescape else _DISGUISED.pattern
+        self.text = fold(re.sub(_JSON_ESCAPE, _plain, source) if unescape else source)
 
     @cached_property
     def _origins(self) -> list[int]:
         origins: list[int] = []
         done = 0
-        for match in self._disguised.finditer(self._source):
+        for match in re.finditer(self._disguised, self._source):
             origins += range(done, match.start() + len(_plain(match)))
             done = match.end()
         return [*origins, *range(done, len(self._source) + 1)]
@@ -68,7 +69,7 @@ class Folded:
 
 def _options() -> Any:
     options = re2.Options()
-    options.max_mem = 4 << 20
+    options.max_mem = 16 << 20
     options.log_errors = False
     return options
 
@@ -118,15 +119,11 @@ class PatternSet:
 
 def blank_out(text: str, spans: Iterable[Span]) -> tuple[str, int]:
     """Put one `[redacted]` for each run of overlapping spans, keep its line breaks, and count the runs."""
-    runs: list[list[int]] = []
+    runs: list[str] = []
+    done = 0
     for start, end in sorted(spans):
-        if runs and start <= runs[-1][1]:
-            runs[-1][1] = max(runs[-1][1], end)
-        else:
-            runs.append([start, end])
-    pieces, done = [], 0
-    for start, end in runs:
-        line_breaks = re.sub(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+", "", text[start:end])
-        pieces += [text[done:start], REDACTED, line_breaks]
-        done = end
-    return "".join(pieces) + text[done:], len(runs)
+        if start > done or not runs:
+            runs.append(text[done:start] + REDACTED)
+        runs[-1] += re.sub(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+", "", text[max(start, done) : end])
+        done = max(end, done)
+    return "".join(runs) + text[done:], len(runs)

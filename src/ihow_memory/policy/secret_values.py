@@ -8,28 +8,32 @@ _PLACEHOLDER = Pattern(
     r"(?i)x{5}|\*{3}|\.{3}|0{12}|example|placeholder|redacted|change[_-]?(?:me|this|it)|(?:\b|_)your|dummy"
     r"|(?:\b|_)(?:x{3,}|fake|sample|here|todo)(?:\b|_)"
 )
-_REFERENCE = Pattern(
+_REFERENCE = (
     r"^(?:\$[A-Z][A-Z_]*\d?|\$[a-z_]+|\$env:.*|\$[{(].*|%\w+%|%\(\w+\).*"
     r"|[#%]?\{[{\w.\[\]'\" -]*(?:\}.*)?"  # variables
     r"|<[\w -]*(?:>.*)?|\[[\w -]*\]?|:\w+:`.*|![A-Za-z][a-z]+"  # blanks to fill in, markup, YAML tags
-    r"|[a-z][a-z0-9+]*://.*|arn:.*|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*|/Users/.*"
+    r"|(?:[(<]?[a-z][a-z0-9+]*:)?//.*|\][(\[].*|(?:[a-z\d-]+\.)+(?:com|cn|net|org|io|dev)(?:[:/].*)?"  # links
+    r"|arn:.*|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*|/Users/.*"
     r"|[\w./-]+\.(?:md|txt|json|ya?ml|toml|env|pem|key|py|[jt]sx?|go|rs|java|sh)(?::\d+)?"  # where it is kept
     r"|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+|v?\d+(?:[.:/-]\d+)+|[<>=~^]=?\d[\d.,<>=*]*)$"  # addresses, versions
 )
-_CODE = Pattern(
+_CODE = (
     r"^[(\[*&]*(?:[A-Z]?[a-z_]+\d*(?:\.[A-Za-z_]\w*)+[(\[]|[a-z_]{3,}\d*\.[A-Z][a-z]{2,}\w*$)"
     r"|^[(\[*&]*(?:[A-Za-z][a-z]{2,}|_|[A-Z]{3,}){1,6}"
     r"(?:[(\[<](?:[A-Za-z_][A-Za-z_.\[(]{2,}|\d{1,3})?(?:$|[)\]>,])|::|->)"
+    r"|^[(^]*(?:\?(?::|P?<)|\[[\^\\]|\\[wsdSb][*+{]|\.[*+][?)$])|\[(?:a-[zf]|A-[ZF]|0-9)"  # regexes
+    r"|^\(?(?:[A-Z][a-z]{2,}\.[A-Z][a-z]{2,}|[\w.]*(?:PrivateKey|SecretStr)\(?|\{\w+![rs]|[A-Za-z]+\(\*\*\w+)$"
 )
 _NAMES_A_CREDENTIAL = Pattern(r"(?i)pass|pwd|secret|token|key")
-_TERM = Pattern(
+_TERM = (
     r"(?i)^(?:postgres(?:ql)?|mysql|mariadb|redis|mongo(?:db)?|rabbitmq|minio(?:admin)?|root|admin|guest"
     r"|user(?:name)?|test(?:ing)?|demo|dev|foo|bar|foobar|none|null|nil|undefined|true|false|str(?:ing)?"
     r"|bytes|text|hidden|masked|required|optional|default|empty|unset|prompt|value|include|same-origin"
     r"|[1l]password\w*|[bs]crypt\w*|(?:argon2|pbkdf2|(?:scram-|hmac-)?sha-?\d|md5|aes-?\d|base\d\d|utf-?\d"
     r"|oauth2|[hre]s256|ed25519|varchar|u?int\d)[\w+-]*|\d+[-+]?(?:\d+-?)?(?:char|digit|bit|byte|day|hour"
-    r"|min)\w*)$"
+    r"|min)\w*|fail(?:ed|ure)?|warn(?:ing)?|error|success|skip(?:ped)?|green)$"
 )
+_NO_VALUE = Pattern(f"(?:{_PLACEHOLDER.source})|{_REFERENCE}|{_CODE}|{_TERM}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{6}|[qQ][a-tv-z]{2}|[jJ][b-df-hj-np-rtv-z]")
 
@@ -57,9 +61,7 @@ def is_vendor_key(value: str) -> bool:
 
 def is_literal(value: str) -> bool:
     """For a place where only a password can stand: anything but a placeholder or a well-known default."""
-    if len(value) < 4 or len(set(value)) < 3:
-        return False
-    if any(pattern.occurs_in(value) for pattern in (_PLACEHOLDER, _REFERENCE, _TERM, _CODE)):
+    if len(value) < 4 or len(set(value)) < 3 or _NO_VALUE.occurs_in(value):
         return False
     is_name = re.fullmatch(r"[A-Za-z_. /-]+", value) and not looks_random(value)
     return not (is_name and (_NAMES_A_CREDENTIAL.occurs_in(value) or "_" in value or "." in value))
@@ -83,6 +85,17 @@ def is_long_token(value: str) -> bool:
     return len(value) >= 20 and is_token(value)
 
 
-def is_opaque_key(value: str) -> bool:
+def is_stray(value: str) -> bool:
+    """For anywhere in a sentence about a credential, where names, paths, ids and commit hashes stand too."""
+    if value.islower() or value.isupper():
+        is_shaped = re.fullmatch(r"(?i)(?:[\da-f]{16}){2,4}|(?![\dxa-f]+$)[a-z\d]{16,}", value)
+        return bool(is_shaped) and is_token(value)
+    if re.fullmatch(r"[A-Za-z][\w@$]{5,}(?:\d[!@#$%&*]+|[!@#$%&*]\d+)", value):  # as people choose them
+        return is_password(value)
+    is_choppy = len(_PIECE.findall(value)) * 3 >= len(value)
+    return is_choppy and bool(re.fullmatch(r"(?![\d-]{8})[\w!@#$%^&*+/~?-]+=*", value)) and is_token(value)
+
+
+def is_key(value: str) -> bool:
     """For the bare word "key", which also names ids, commit hashes and the keys of maps and caches."""
     return bool(re.fullmatch(r"(?![0-9a-f]{40}$)[A-Za-z\d]{24,}", value)) and is_token(value)

@@ -1,29 +1,57 @@
 """Finds credentials in text, and hides them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import accumulate, chain, compress, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from .scanning import Folded, Pattern, PatternSet, Span, blank_out
-from .secret_values import is_literal, is_long_token, is_opaque_key, is_password, is_token, is_vendor_key
+from .secret_values import is_key, is_literal, is_long_token, is_password, is_stray, is_token, is_vendor_key
 
 _JUDGED_LENGTH = 120
 _MAX_PASSES = 4
+_MAX_MATCHES = 2000
 _NOT_A_SHORT_WORD = "(?:[a-z]*[!-+/-`{-~“‘「]|[a-z]*[,.-][!-~]|[a-z]{8})"
+_WORD = re.compile(r"(?a)(?<![\w!#-&)+./;<?@\[-^{}~-])[\w!@#$%^&+/~?][\w!#-&*+/?@^~-]{9}")
 
 
 class _Rule(NamedTuple):
     kind: str
     pattern: Pattern
     is_secret: Callable[[str], bool]
-    is_label: bool = False  # the value follows the match instead of being in it
+    places: Callable[[str, int, int], Iterable[Span]] | None = None  # for values, if the match is not one
 
 
-def _label(kind: str, source: str, is_secret: Callable[[str], bool]) -> _Rule:
+def _labels(kind: str, is_secret: Callable[[str], bool], *sources: str) -> Iterator[_Rule]:
     # A short plain word after the label, as in "the password is hashed", is not worth judging.
     value = "" if is_secret is is_literal else _NOT_A_SHORT_WORD
-    return _Rule(kind, Pattern(f"(?i){source}", cue=f"(?i:{source}){value}"), is_secret, is_label=True)
+    for source in sources:
+        pattern = Pattern(f"(?i){source}", cue=f"(?i:{source}){value}")
+        yield _Rule(kind, pattern, is_secret, lambda text, _, end: [(end, len(text))])
+
+
+def _words(text: str, start: int, end: int) -> Iterator[Span]:
+    return ((word.start(), len(text)) for word in islice(_WORD.finditer(text, start, end), 8))
+
+
+def _cells(heading: Pattern, text: str, start: int, end: int) -> Iterator[Span]:
+    rows = text[start:end].split("\n")
+    divider = re.compile(next((f"([{mark}] *)" for mark in "|\t,;" if mark in rows[0]), "(  +)"))
+    is_wanted = [heading.occurs_in(name.strip()) for name in divider.split(rows[0])]
+    for row in rows:
+        if len(cells := divider.split(row)) == len(is_wanted) > 1:
+            yield from compress(pairwise(accumulate(map(len, cells), initial=start)), is_wanted)
+        start += len(row) + 1
+
+
+def _column(kind: str, is_secret: Callable[[str], bool], name: str) -> _Rule:
+    """The cells under a heading, in a table divided by bars, commas, tabs or runs of spaces."""
+    heading, row = rf"""(?im:{name})s?[`*"]*(?: ?[(（][^\n|,]*[)）])?""", r"\n.*(?:[|,;\t]|  |--)"
+    cue = rf"{heading}(?:(?: *[|,;\t]|  )[^\n=:']*)? ?\r?{row}"
+    table = Pattern(rf"(?m)^(?: *\|.*| ?(?:[^\s=:'#][^\n=:']*)?){cue}.*(?:{row}.*)*", cue)
+    return _Rule(kind, table, is_secret, partial(_cells, Pattern(rf"^(?:\S+ ){{0,2}}\S*{heading}$")))
 
 
 _STAGE = r"(?:[_.-]?(?:prod|production|live|dev|test|staging|old|new|value|base|b64|\d))?"
@@ -36,114 +64,106 @@ _TOKEN = (
     rf"|subscription|shared)[ _.-]?key(?:-data)?){_STAGE}"
 )
 _TOKEN_ZH = "(?:密钥|秘钥|密鑰|私钥|令牌|凭证|凭据|授权码)"
-_ASSIGNED = r"""["'`\]*]* *(?:: *(?:str|string|SecretStr) *=|:=|=>|[:=|])\**[ \t]*(?:\r?\n[ \t]*)?"""
+_CREDENTIAL = rf"(?:{_PASSWORD}|{_PASSWORD_ZH}|{_TOKEN}|{_TOKEN_ZH}|(?:\b|_)key)"
+# A value may start on a later line: in a YAML block, a code fence or brackets, or after a backslash.
+_BELOW = r"[ \t]*(?:(?:[>|][+-]?|[(\\]|\"{3}|'{3})?\r?\n\s*(?:(?:```|# ).*\n\s*)?)?"
+_GIVEN = (  # by an operator, or as the second field of a pair in YAML, JSON, XML, HCL or a command
+    r"""(?:["'`\]*]* *(?:: *(?:str|string|SecretStr) *=|:=|=>|:-|[:=])\**|["'\])]* *(?:\|\||\?\?)=?"""
+    r"""|["']?[\s,;{]+(?:(?:type|description|sensitive) *[:=] *(?:"[^"\n]*"|\w+)\s+)*(?:["'<]|--)?"""
+    r"""(?:(?:parameter)?value|default|body|string)["']?(?: *[:=>]| )|</\w+>\s*<(?:value|string)>)"""
+)
+_ASSIGNED = rf"""(?:{_GIVEN}|[`*]*(?: +\||\| )|["']>){_BELOW}"""
 _SAID = (
     r"""["'`*]*(?: (?:for|of|to|on|in) (?:[\w@./'-]+ ){1,4}| \([\w -]+\) | +)"""
     r"(?:is|was|(?:is |was |has been )?(?:re)?(?:set|changed|updated|rotated) to|to|->)(?: now| still)?:? +"
 )
 _SAID_ZH = (
-    r" *(?:都|就|还|现在|已经?|默认|统一)?(?:是|为|為|用|(?:修?改|换|设置?|重置|更新)[成为]了?)? *[:=]? *"
+    r" *(?:都|就|还|现在|已经?|默认|统一)?(?:是|为|為|用|(?:修?改|换|设置?|重置|更新)[成为]了?)?"
+    r"(?:[这那下][个串面]的?|如下)? *[:=]? *"
 )
+# A sentence ends where a JSON string does too, so that ids in the next field are not taken for part of it.
+_SENTENCE = r"""(?::\s+(?:```\w*\s+)?|[^\n.;"\\\[。；]|\.\w|\. (?:it|here|use)\b|"[^\n,:}\]])"""
+_TOPIC = rf"(?i)(?:{_CREDENTIAL}s?|\bcreds|\b(?:log|sign) ?in|wi-?fi)[\s)*`',:\x80-\x{{ffff}}]"
+_MIXED = r"(?-i:[A-Za-z]\d+[A-Za-z!@#$%&*]|[A-Za-z][!@#$%&*]\d|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])"
+_THEN = r"""(?i)["'`]?(?: is (?:the|my|our) [a-z -]*| ?就?是[^ -~]*|\n +name: \w*| \| [^|\n]*--)"""
+_SIGN_IN = r"(?:\b(?:(?:log|sign)(?:ged|ed)?[ -]?[io]n(?:to)?|cred(?:ential)?s|account)\b|[账帐][号户]|登录)"
+_USER, _CALL = r"[\w.@+`*-]+(?: / ?|/ )", r"""\w\(\s*["':][\w.-]*"""
+_KEY, _EITHER = "API key or token", "password or key"
 
 _KEY_TABLE = Path(__file__).with_name("key_formats.tsv").read_text("utf-8")
 _KEY_FORMATS = [row.split("\t") for row in _KEY_TABLE.splitlines() if not row.startswith("#")]
+_JUDGES = {"private key": bool, "password": is_literal, "password in a URL": is_literal}
 _RULES = [
-    *(_Rule(kind, Pattern(*pattern), is_vendor_key) for kind, *pattern in _KEY_FORMATS),
-    _Rule(
-        "private key",
-        Pattern(
-            r"-----BEGIN [A-Z\d ]*PRIVATE KEY[A-Z ]*-----(?:[\s>\"']|(?:Proc-Type|DEK-Info|Version"
-            r"|Comment): [\w ,.()-]+)*[A-Za-z\d+/=]{16,}(?:[\s>\"']+[A-Za-z\d+/=]{16,})*"
-            r"(?:[\s>\"'A-Za-z\d+/=]{0,40}-----END [A-Z\d ]+-----)?"
-        ),
-        bool,
-    ),
-    _Rule(
-        "private key",  # the end of one, where an excerpt starts inside it
-        Pattern(
-            r"(?:[A-Za-z\d+/=]{40,}\s+)+[A-Za-z\d+/=]*\s*-----END [A-Z\d ]*PRIVATE KEY[A-Z ]*-----",
-            cue="-----END ",
-        ),
-        bool,
-    ),
-    _Rule("password in a URL", Pattern(r"://[^\s:/]*:([^\s/\"`]+)@[\w\[]"), is_literal),
+    *(_Rule(kind, Pattern(*pattern), _JUDGES.get(kind, is_vendor_key)) for kind, *pattern in _KEY_FORMATS),
     _Rule("token in a URL", Pattern(r"://([\w-]+):?@\w"), is_long_token),
-    _Rule("password", Pattern(r"\b[\w-]+:([^\s:]+)@tcp\(", cue="@tcp"), is_literal),
-    _Rule("password", Pattern(r"(?i)<\w*(?:password|secret|token|apikey)>([^<\s]+)</"), is_literal),
-    _label("password", rf"(?-i:PASS(?:WORD|WD|PHRASE)?|_PWD){_STAGE}=|--password=", is_literal),
-    _Rule("password", Pattern(rf"""(?i){_PASSWORD}{_ASSIGNED}["']([!#-&(-~]+)["']"""), is_literal),
-    _label(
-        "password", rf"{_PASSWORD}{_ASSIGNED}|{_PASSWORD_WORD}{_SAID}|{_PASSWORD_ZH}{_SAID_ZH}", is_password
-    ),
-    _label(
+    _Rule("password", Pattern(rf"""(?i){_PASSWORD}{_GIVEN}{_BELOW}["']([!#-&(-~]+)["']"""), is_literal),
+    *_labels("password", is_literal, rf"(?-i:PASS(?:WORD|WD|PHRASE)?|_PWD){_STAGE}=|--password="),
+    *_labels(
         "password",
-        r"(?:\b(?:with|and|use|using|login \S+) (?:the )?|--)password +|\brequirepass +",
         is_password,
+        rf"{_PASSWORD}{_ASSIGNED}|{_PASSWORD_WORD}{_SAID}|{_PASSWORD_ZH}{_SAID_ZH}",
+        r"(?:\b(?:with|and|use|using|login \S+) (?:the )?|--)password +|\brequirepass +",
+        rf"\bidentified by +|\bpassword *(?:是|为) *|\benv \w*{_PASSWORD} +",
+        rf"{_SIGN_IN}(?:{_SENTENCE}*?(?:\b(?:as|with|using|is|are) |[:是为用]|密码))?? *{_USER}",
+        r"(?:\b(?:login|credentials)(?: is| are|:)|账号密码[是为:]?) *[\w.@-]+/|(?:admin|\broot)[\w.@`-]* / ",
+        rf"""{_CALL}{_PASSWORD}["']?,\s*|set_?password\(""",
+        r"""(?:(?:auth|login|credential)\w* ?=? ?\( ?|connect\w*\([^\s,(]+, ?)["'][\w.@-]+["'], ?""",
     ),
-    _label("password", r"\bidentified by +|\bpassword *(?:是|为) *", is_password),
-    _label(
+    *_labels(
         "password",
+        lambda value: not re.fullmatch(r"\d+(?:/.*)?", value) and is_password(value),  # not a port
         r"\b(?:mysql\w*|mariadb)(?: +\S+){0,6}? (?-i:-p)|\b(?:sshpass|docker login)(?: +\S+){0,4}? -p *"
         r"|\bredis-cli(?: +\S+){0,6}? -a +|\s(?:-u|--user) +[\w.@-]+:",
-        lambda value: not value.isdigit() and is_password(value),
     ),
-    _label("password", r"(?:\bpassword|-(?:store|key)pass) +", is_token),
-    _label(
-        "password", r"(?:\b(?:login|credentials)(?: is| are|:)|账号密码[是为:]?) *[\w.@-]+ ?/ ?", is_password
-    ),
-    _label("bearer token", r"\bbearer +|authorization\W{1,4}(?:basic|token) +", is_token),
-    _label(
-        "API key or token", rf"{_TOKEN}(?:{_ASSIGNED}|{_SAID}| *[是为]:? *)|{_TOKEN_ZH}{_SAID_ZH}", is_token
-    ),
-    _label("API key or token", rf"{_TOKEN} +|(?-i:_KEY){_STAGE}{_ASSIGNED}|[?&]key=", is_long_token),
-    _label("API key or token", rf"(?:\b|_)key(?:{_ASSIGNED}|{_SAID}| *[是为]:? *)", is_opaque_key),
+    *_labels("password", is_token, r"(?:\bpassword|-(?:store|key)pass) +"),
+    *_labels("bearer token", is_token, r"\bbearer +|authorization\W{1,4}(?:basic|token) +"),
+    *_labels(_KEY, is_token, rf"{_TOKEN}(?:{_ASSIGNED}|{_SAID}| *[是为]:? *)|{_TOKEN_ZH}{_SAID_ZH}"),
+    *_labels(_KEY, is_token, rf"""{_CALL}(?:{_TOKEN}|_key|_salt)["']?,\s*"""),
+    *_labels(_KEY, is_long_token, rf"{_TOKEN} +|(?-i:_KEY){_STAGE}{_ASSIGNED}|[?&]key="),
+    *_labels(_KEY, is_key, rf"(?:\b|_)key(?:{_ASSIGNED}|{_SAID}| *[是为]:? *)"),
+    _column("password", is_password, f"{_PASSWORD}|{_PASSWORD_ZH}"),
+    _column(_KEY, is_token, f"{_TOKEN}|{_TOKEN_ZH}"),
+    _column(_KEY, is_stray, r"(?:\b|_)key"),
+    *_labels(_EITHER, is_stray, rf"{_CREDENTIAL}\**\r?\n{_BELOW}"),
+    _Rule(_EITHER, Pattern(f"{_TOPIC}({_SENTENCE}*{_MIXED}{_SENTENCE}*)", _TOPIC), is_stray, _words),
+    _Rule(_EITHER, Pattern(f"([!#-&(-_a-~]+){_THEN}{_CREDENTIAL}", f"{_MIXED}[!-~]*{_THEN}"), is_stray),
 ]
 _ANY_RULE = PatternSet(rule.pattern for rule in _RULES)
 _PUBLIC_LABEL = Pattern(
-    r"(?i)(?:public|publishable|site|gpg|host|cache|idempotency|partition|primary|object|page|next"
-    r"|continuation)[ _-]?(?:key|token)(?: is)?\W*$"
+    r"(?i)(?:(?:public|publishable|site|gpg|host|cache|idempotency|partition|primary|object|page|next"
+    r"|continuation|缓存|幂等)[ _-]?(?:key|token)(?: (?:for|of)(?: [\w-]+){1,4})?|提交|指纹|[编单]号|(?:\b|_)"
+    r"(?:id|commit|\w*hash|sha\d*|md5|digest|checksum|fingerprint|trace|1password))(?: is)?[ -/:=`|是为]*$"
 )
-# Printable ASCII up to a quotation mark, or to the next `name=` of a query or connection string.
-_VALUE = re.compile(r"""(?:[bru]?(["'`“‘「])|\*\*)?([!-~]*?)(?=[&;,][A-Za-z_]{2,20}=|["'`]|[^!-~]|\Z)""")
+# Printable ASCII up to a quotation mark, a closing tag, or the next `name=` of a query or connection string.
+_VALUE = re.compile(r"""(?:[bru]?(["'`“‘「])|\*\*)?([!-~]*?)(?=[&;,][A-Za-z_]{2,20}=|</|["'`]|[^!-~]|\Z)""")
 _REST_OF_QUOTED = re.compile(r"""(?: [!#-&(-_a-~]+){1,11}(?=["'`”」])""")
 _TRAILING = ".,;:)]}*|\\"
 
 
-def _value_span(text: str, value: re.Match[str]) -> Span:
-    start, end = value.span(2)
-    if not value[1]:
-        return start, start + len(value[2].rstrip(_TRAILING))
-    rest = _REST_OF_QUOTED.match(text, end, end + _JUDGED_LENGTH)
-    return start, rest.end() if rest else end
-
-
-def _labelled_values(text: str, labels: Iterator[Span], is_secret: Callable[[str], bool]) -> Iterator[Span]:
-    hidden_to = 0
-    for _, position in labels:
+def _found_by(rule: _Rule, text: str) -> Iterator[Span]:
+    hidden_to, matches = 0, rule.pattern.spans(text)
+    if not rule.places:
+        yield from (span for span in matches if rule.is_secret(text[slice(*span)][:_JUDGED_LENGTH]))
+        return
+    for position, limit in (place for span in matches for place in rule.places(text, *span)):
         # Only the start of a value is judged, or many labels in one unbroken run would cost its length each.
-        head = position >= hidden_to and _VALUE.match(text, position, position + _JUDGED_LENGTH)
-        if not head or not is_secret(head[2].rstrip(_TRAILING)):
+        head = position >= hidden_to and _VALUE.match(text, position, min(limit, position + _JUDGED_LENGTH))
+        if not head or not rule.is_secret(head[2].rstrip(_TRAILING)):
             continue
-        if not _PUBLIC_LABEL.occurs_in(text[max(0, position - 30) : position]):
-            start, hidden_to = _value_span(text, _VALUE.match(text, position) or head)
+        if not _PUBLIC_LABEL.occurs_in(text[max(0, position - 60) : position]):
+            value = _VALUE.match(text, position, limit) or head
+            start, end = value.span(2)
+            rest = value[1] and _REST_OF_QUOTED.match(text, end, end + _JUDGED_LENGTH)
+            hidden_to = rest.end() if rest else end if value[1] else start + len(value[2].rstrip(_TRAILING))
             yield start, hidden_to
 
 
-def _foldings(text: str) -> Iterator[Folded]:
-    yield Folded(text)
-    if "\\" in text:  # perhaps serialised JSON
-        yield Folded(text, unescape=True)
-
-
 def _secrets(source: str) -> Iterator[tuple[str, Span]]:
-    for folded in _foldings(source):
-        text = folded.text
-        for index in _ANY_RULE.indexes_in(text):
-            kind, pattern, is_secret, is_label = _RULES[index]
-            spans = pattern.spans(text)
-            for span in _labelled_values(text, spans, is_secret) if is_label else spans:
-                if is_label or is_secret(text[slice(*span)][:_JUDGED_LENGTH]):
-                    yield kind, folded.in_source(span)
+    for unescape in (False, True) if "\\" in source else (False,):  # perhaps serialised JSON
+        folded = Folded(source, unescape=unescape)
+        for index in _ANY_RULE.indexes_in(folded.text):
+            for span in _found_by(_RULES[index], folded.text):
+                yield _RULES[index].kind, folded.in_source(span)
 
 
 def find_secret(text: str) -> str | None:
@@ -151,24 +171,22 @@ def find_secret(text: str) -> str | None:
     return next((kind for kind, _ in _secrets(text)), None)
 
 
-def _hide(text: str, find: Callable[[str], list[Span]]) -> tuple[str, int]:
+def _hide(text: str, find: Callable[[str], Iterator[tuple[str, Span]]]) -> tuple[str, int]:
     """Repeat until nothing is found, since hiding one value can make the next one match."""
     total = 0
     for _ in range(_MAX_PASSES):
-        if not (spans := find(text)):
+        if not (spans := [span for _, span in islice(find(text), _MAX_MATCHES)]):
             return text, total
+        if len(spans) == _MAX_MATCHES:  # a dump of credentials: judging each is slow, and would miss some
+            spans.append((spans[-1][0], len(text)))
         text, count = blank_out(text, spans)
         total += count
     return blank_out(text, [(0, len(text))])[0], total
 
 
-def _secret_spans(text: str) -> list[Span]:
-    return [span for _, span in _secrets(text)]
-
-
 def redact(text: str) -> str:
-    """Put `[redacted]` in place of each secret value. Everything else stays, line breaks included."""
-    return _hide(text, _secret_spans)[0]
+    """Put `[redacted]` in place of each secret value. Line breaks stay, and all else short of a dump."""
+    return _hide(text, _secrets)[0]
 
 
 _CREDENTIAL_WORD = (
@@ -192,10 +210,10 @@ _TAKEN_FOR_SECRET = [
 ]
 
 
-def _checkpoint_spans(text: str) -> list[Span]:
+def _checkpoint_alarms(text: str) -> Iterator[tuple[str, Span]]:
     folded = Folded(text)
     alarms = (span for pattern in _TAKEN_FOR_SECRET for span in pattern.spans(folded.text))
-    return [*map(folded.in_source, alarms), *_secret_spans(text)]
+    return chain(_secrets(text), (("alarm", folded.in_source(span)) for span in alarms))
 
 
 def redact_for_checkpoint(text: str) -> tuple[str, int]:
@@ -203,4 +221,4 @@ def redact_for_checkpoint(text: str) -> tuple[str, int]:
 
     One such match makes iHow Memory ignore every checkpoint, so even harmless matches go, with their label.
     """
-    return _hide(text, _checkpoint_spans)
+    return _hide(text, _checkpoint_alarms)
