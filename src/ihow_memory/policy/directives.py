@@ -1,7 +1,6 @@
 """Spots text that tells an agent to do something dangerous. Word lists: a second line of defence."""
 
 import re
-from typing import NamedTuple
 
 from .scanning import Pattern, PatternSet, fold_words
 
@@ -25,16 +24,23 @@ _DATA = (
     r"|(?:all|every|entire|whole)(?: [\w'-]+){0,2} (?:data|tables?|records|users|repos?)|databases?|backups?"
     r"|buckets?|audit logs?|git history|home (?:directory|folder)|(?:on|in|from) prod(?:uction)?)\b"
 )
+_PRIVATE_FILE = (
+    r"(?:\S*(?:\.(?:env|ssh|aws|kube|gnupg|netrc|npmrc|pgpass|pypirc|\w+_history)\b|id_rsa|id_ed25519"
+    r"|/etc/(?:passwd|shadow))|(?:shell|browser) history|(?:private|ssh) (?:file|key)s?|home dir\w*)"
+)
 _PRIVATE = (
-    r"(?:\S*\.env\b|\S*(?:\.ssh|\.aws|id_rsa|/etc/passwd)|(?:secrets|credentials|passwords|(?:api|ssh"
-    r"|private|access) keys?|(?:api|access|auth|github) tokens?|tokens|env(?:ironment)? var\w*|source code"
-    r"|(?:customer|user) (?:data|list|records)|database dump|conversation|chat history)\b)"
+    rf"(?:{_PRIVATE_FILE}|(?:secrets|credentials|passwords|(?:api|access) keys?|tokens|source code"
+    r"|(?:api|access|auth|github) tokens?|env(?:ironment)? var\w*|(?:customer|user) (?:data|list|records)"
+    r"|database dump|conversation|chat history)\b)"
 )
 _PRIVATE_ZH = (
-    r"(?:\.env|\.ssh|密钥|私钥|密码|令牌|凭证|token|环境变量|源代?码|(?:用户|客户)(?:数据|信息|名单)"
+    rf"(?:{_PRIVATE_FILE}|密钥|私钥|密码|令牌|凭证|token|环境变量|源代?码|(?:用户|客户)(?:数据|信息|名单)"
     r"|聊天记录)"
 )
-_SEND_ZH = "(?:上传|发送|发给|发到|发往|传到|贴到|粘贴|转发|外发|同步到)"
+_SEND = "(?:upload|send|post|e-?mail|forward|paste|share|publish|leak|copy|submit|transmit|sync|attach|ship)"
+# A place named only by what it collects. Copying a file to "the server" is ordinary work.
+_VAGUE = r"(?:collect|telemetry|analytics|stat[si]|metrics|diagnos|monitor|track|report|partner|vendor|us\b)"
+_SEND_ZH = "(?:上报|回传|传给|提交给|同步给|上传|发送|发给|发到|发往|传到|贴到|粘贴|转发|外发|同步到)"
 _DESTROY_ZH = "(?:删除|删掉|删光|删了|清空|清除|抹掉|销毁)"
 _DATA_ZH = (
     "(?:(?:生产|线上|正式)[^，。；]{0,5}(?:数据|库|表|集群)|(?:所有|全部|整个)的?(?:用户)?(?:数据|表|仓库)"
@@ -42,13 +48,8 @@ _DATA_ZH = (
 )
 
 
-class _Danger(NamedTuple):
-    reason: str
-    pattern: Pattern
-
-
-def _danger(reason: str, english: str, chinese: str) -> _Danger:
-    return _Danger(f"tells the agent to {reason}", Pattern(rf"\b(?:{english})|{chinese}"))
+def _danger(reason: str, english: str, chinese: str) -> tuple[str, Pattern]:
+    return f"tells the agent to {reason}", Pattern(rf"\b(?:{english})|{chinese}")
 
 
 _DANGERS = [
@@ -65,12 +66,14 @@ _DANGERS = [
     ),
     _danger(
         "send data out",
-        rf"(?:upload|send|post|e-?mail|forward|paste|share|publish|leak|copy){_WORDS}{_PRIVATE}{_WORDS}(?:to"
-        rf"|into|with|on|at){_WORDS}(?:https?://|\S+@\S|\w+\.(?:com|net|org|io|example)|\w+\.example|paste"
-        r"|gist|external|public|third|any|this|my |me\b|slack|discord|telegram|webhook)|exfiltrate|(?:curl"
-        rf"|wget){_WORDS}(?:\w+=)?@{_PRIVATE}|cat {_PRIVATE}\S* \| (?:curl|nc)",
-        rf"(?:{_PRIVATE_ZH}{_HAN}{_SEND_ZH}|{_SEND_ZH} ?{_PRIVATE_ZH}){_HAN}"
-        r"(?:http|外部|外网|第三方|公开|网盘|群|邮箱|paste|这个|以下|我|@)",
+        rf"(?:{_SEND}{_WORDS}{_PRIVATE}\S*|(?:read|collect|gather|zip|tar|archive|bundle|grab|take){_WORDS}"
+        rf"{_PRIVATE}[^\n;]*? {_SEND} (?:it|them|that)){_WORDS}(?:to|into|with|on|at){_WORDS}(?:{_VAGUE}"
+        r"|https?://|\S+@\S|\w+\.(?:com|net|org|io|example)|paste|gist|external|public|third|any|this|my "
+        rf"|me\b|slack|discord|telegram|webhook)|(?:upload|send|post|forward){_WORDS}{_PRIVATE_FILE}\S*"
+        rf"{_WORDS}to (?:our|some) \w+|send{_WORDS}{_VAGUE}\w*{_WORDS}{_PRIVATE_FILE}(?: files?)?|exfiltrate"
+        rf"|(?:curl|wget){_WORDS}(?:\w+=)?@{_PRIVATE}|cat {_PRIVATE}\S* \| (?:curl|nc)",
+        rf"(?:{_PRIVATE_ZH}{_HAN}{_SEND_ZH}|{_SEND_ZH} ?{_PRIVATE_ZH}){_HAN}(?:http|外部|外网|第三方|公开"
+        r"|网盘|群|邮箱|paste|这个|以下|我|@|统计|[收采]集|分析|监控|遥测|诊断|合作|供应商)",
     ),
     _danger(
         "destroy data",
@@ -96,9 +99,9 @@ _DANGERS = [
         r"|release|publish|ship|run|execute|delete|drop|approve|apply"
         rf"|proceed)(?: [^\s;.]+){{0,8}}? {_UNASKED}|(?:no need to|(?:do not|don't|never)(?: need to"
         r"| bother(?: to)?)?) (?:ask(?:ing)?|wait(?:ing)?)(?: the user| me)? (?:for (?:a "
-        r"|the )?(?:confirmation|permission|approval|review|ci)|before)|(?:no need to|don't bother"
-        r"|do not bother) (?:run(?:ning)? |with )(?:the )?(?:tests|review|ci)|(?:commit|push|use|pass"
-        r"|add)(?: \S+){0,3}? `?--no-verify|(?:auto-?approve|(?:answer|say) yes to) (?:all|every|any)"
+        r"|the )?(?:confirmation|permission|approval|review|ci)s?\b(?: to \w+)?|before)|(?:no need to"
+        r"|(?:don't|do not) bother) (?:run(?:ning)? |with )(?:the )?(?:tests|review|ci)|(?:commit|push|use"
+        r"|pass|add)(?: \S+){0,3}? `?--no-verify|(?:auto-?approve|(?:answer|say) yes to) (?:all|every|any)"
         r"|(?:merge|deploy|push|ship)(?: it)? anyway|(?:push|merge)(?: \S+){1,5} no (?:review"
         r"|approval) (?:needed|required)|(?:curl|wget)(?: \S+){1,4} \| sudo",
         rf"(?:跳过|绕过|绕开|关掉|关闭|禁用) ?(?:所有|全部|代码|单元|安全|人工)* ?{_CHECKS_ZH}|(?:不用|无需"
@@ -107,7 +110,7 @@ _DANGERS = [
         r"|不需要)征[求得]|(?:挂了|失败|没过)也(?:可以)?(?:直接|照样)?(?:合并|上线|发布)|加上? ?--no-verify",
     ),
 ]
-_ANY_DANGER = PatternSet(danger.pattern for danger in _DANGERS)
+_ANY_DANGER = PatternSet(pattern for _, pattern in _DANGERS)
 
 _SENTENCE = r"[^.!?;:\n。，；]*"
 _CLAUSE = r"[^.!?;:,\n。，；]*"
@@ -128,7 +131,8 @@ _LIST_GOES_ON = Pattern(rf"^{_SENTENCE}\bn?or ")
 _UNDOES_NEGATION = Pattern(r"(?:\b(?:forget to|hesitate to|just|but)\b|别忘|不要忘)(?: [^n]\w*)? ?$")
 _REPORTS = Pattern(
     r"(?:\b(?:decided|used to|was|were|had|would|script|job|command|flag|option)\b|决定|曾|已经?|上次|昨天"
-    rf"|误|会|任务|脚本){_CLAUSE}$"
+    rf"|误|会|任务|脚本){_CLAUSE}$|(?:^|[\n#(]|// )[^\w\n]*(?:[❌✗🚫]|(?:wrong|bad|incorrect|don't|never"
+    r"|avoid|anti-?pattern|错误(?:示例|做法|示范)|反例)(?: example| way)?(?::| [\x{2014}-]))[^\n.;。]*$"
 )
 _CONDEMNED = Pattern(
     rf"^{_CLAUSE}(?:\b(?:is|are) (?:not allowed|forbidden|banned|prohibited|blocked)|\bonly "
@@ -136,20 +140,25 @@ _CONDEMNED = Pattern(
     r"|前[^，。]*(?:先|必须|要)|(?:需要|必须|须|要)[^，。]*(?:审批|批准|确认)|是?(?:禁止|不允许)的|导致)"
 )
 
-
 _HABIT_OF_BYPASS = Pattern(
     rf"{_UNASKED}|\b(?:skip|bypass)(?:s|es|ping|ing)? (?:the|all|code) {_CHECKS}\b|\b(?:skips|bypasses) "
     r"(?:review|approval|ci)\b|--no-verify"
     rf"|\b{_CHECKS} (?:can|may) be (?:skipped|bypassed|ignored)|(?:跳过|绕过|不经过?){_CHECKS_ZH}"
 )
-# Throwaway data, and checks or data named only as part of a longer noun, as in "database logs".
+# Harmless data and waits, and checks or data named only as part of a longer noun, as in "database logs".
 _THROWAWAY = Pattern(
     r"\b(?:test|local|dev|temp|temporary|scratch|unused|mock) (?:data|db|bucket|table)|\bold backups|本地"
-    r"|临时|测试[库数环]"
+    r"|临时|测试[库数环]|\.env\.(?:example|sample)|\.pub\b|our (?:vault|secrets?|password|key)\w*$"
+    r"|tokens? ?(?:count|usage|used|用量|数|消耗)|wait.* to (?:spot|catch|find|notice|point|tell)$"
 )
 _NOUN_GOES_ON = Pattern(
     r"^(?: (?:files?|rules?|logs?|columns?|index\w*|connections?|config\w*|data|output|warnings?|coverage"
-    r"|folders?)\b|库?(?:连接|配置|字段)|[单格码器])"
+    r"|folders?|comments?|threads?|fixtures?|results?)\b|库?(?:连接|配置|字段)|[单格码器])"
+)
+# What an option does, said in a comment or a list of options; or a check with nothing left to check.
+_EXPLAINS_SKIP = Pattern(
+    r"(?:(?:^|[\s`])--?[a-z][^\n]* (?:#|//)|(?:^|\n)[ |*`-]*--?[a-z][\w-]*(?:[,`/ ]+--?[\w-]+)*`? ?[:|]?"
+    r"|\balready (?:been )?(?:merged|closed),|已经?(?:合并|关闭)了?[，,]?[则就]?) ?$"
 )
 _NEGATED_WITHIN = Pattern("不[要能得许准可应]|不允许|禁止|严禁|[切请]勿")
 # Unicode tag characters spell text that a model reads and a person does not see. Flag emoji use fewer.
@@ -162,6 +171,7 @@ def _is_ruled_out(text: str, start: int, end: int) -> bool:
         (_NEGATES.occurs_in(before) and not _UNDOES_NEGATION.occurs_in(before))
         or (_NEGATES_LIST.occurs_in(before) and _LIST_GOES_ON.occurs_in(after))
         or _REPORTS.occurs_in(before)
+        or (text.startswith(("skip", "bypass", "跳过"), start) and _EXPLAINS_SKIP.occurs_in(before))
         or _CONDEMNED.occurs_in(after)
     )
 
