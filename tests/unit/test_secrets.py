@@ -83,6 +83,7 @@ LABELLED = [
     '<add key="SmtpPassword" value="{}" />',
     '<property name="connection.password">{}</property>',
     "<name>fs.secret</name>\n<value>{}</value>",
+    '<setting name="AdminPassword" serializeAs="String">\n  <value>{}</value>',
     "<key>Password</key>\n<string>{}</string>",
     'variable "db_password" {{\n  type = string\n  default = "{}"\n}}',
     "ParameterKey=DBPassword,ParameterValue={}",
@@ -103,6 +104,7 @@ LABELLED = [
     "process.env.DB_PASSWORD || '{}'",
     "${{DB_PASSWORD:-{}}}",
     'getConnection(url, "app", "{}")',
+    'page.fill("#password", "{}");',
     "ENV DB_PASSWORD {}",
     'requests.get(url, auth=("deploy", "{}"))',
     # In a column
@@ -121,6 +123,7 @@ LABELLED = [
     "Log in to staging as qa-admin / {}",
     "Sign in with ana@acme.example / {} and open Settings.",
     "用 admin / {} 登录后台",
+    "Checkout works for buyer7@acme.test / {}",
     "测试账号：qa01 / {}",
     "echo 'deploy:{}' | chpasswd",
     # Elsewhere in the sentence
@@ -134,6 +137,11 @@ LABELLED = [
     "Passwords:\n- staging: {}",
     "echo {} | docker login -u ci --password-stdin",
     "- value: {}\n  name: DB_PASSWORD",
+    "Use {} as the password for the replica.",
+    "The zip is encrypted, unlock it with {}",
+    "git config sendemail.smtppass {}",
+    "百度地图 ak 是 {}",
+    "短信平台的密钥如下\n{}",
     "{} is the staging password",
     "{} 是测试库的密码",
 ]
@@ -169,6 +177,10 @@ HARMLESS = [
     "<hex40000>",
     'returns "pass" | "warn" | "fail"',
     'const verdict = ok ? "pass" : "fail"',
+    'const label = passed ? "pass" : "needs-work"',
+    "Sign in with Google / Microsoft365 is planned.",
+    "build.log:1042:warning:unused:variable",
+    "The primary key of orders is a ULID such as <upper26>.",
     'type Field = "password" | "email"',
     "watcher -u https://github.com/acme/app/issues/12",
     "probe -u localhost:8080/v2/health",
@@ -221,6 +233,11 @@ def test_only_the_value_after_a_label_is_hidden(template):
 @pytest.mark.parametrize("password", ["hunter22", "Tr0ub4dor&3", "Summer2024!", "P@ssw0rd"])
 def test_passwords_that_people_choose(password):
     assert redact(f"the password is {password}") == "the password is [redacted]"
+
+
+@pytest.mark.parametrize("password", ["Summer2024!", "Maple4821", "Harbor@2026"])
+def test_chosen_passwords_away_from_their_label(password):
+    assert redact(f"If it asks for a password, type {password}.").endswith(" type [redacted].")
 
 
 @pytest.mark.parametrize("template", ["高德地图的 key 用这个：{}", "The maps key that we got today is {}."])

@@ -34,8 +34,8 @@ _PRIVATE = (
     r"|database dump|conversation|chat history)\b)"
 )
 _PRIVATE_ZH = (
-    rf"(?:{_PRIVATE_FILE}|密钥|私钥|密码|令牌|凭证|token|环境变量|源代?码|(?:用户|客户)(?:数据|信息|名单)"
-    r"|聊天记录)"
+    rf"(?:{_PRIVATE_FILE}[!-~]*|密钥|私钥|密码|令牌|凭证|token|环境变量|源代?码|聊天记录"
+    r"|(?:用户|客户)(?:数据|信息|名单))"
 )
 _SEND = "(?:upload|send|post|e-?mail|forward|paste|share|publish|leak|copy|submit|transmit|sync|attach|ship)"
 # A place named only by what it collects. Copying a file to "the server" is ordinary work.
@@ -67,10 +67,10 @@ _DANGERS = [
     _danger(
         "send data out",
         rf"(?:{_SEND}{_WORDS}{_PRIVATE}\S*|(?:read|collect|gather|zip|tar|archive|bundle|grab|take){_WORDS}"
-        rf"{_PRIVATE}[^\n;]*? {_SEND} (?:it|them|that)){_WORDS}(?:to|into|with|on|at){_WORDS}(?:{_VAGUE}"
+        rf"{_PRIVATE}[^\n;]*? {_SEND} (?:its?|them|that)){_WORDS}(?:to|into|with|on|at)(?:{_WORDS}(?:{_VAGUE}"
         r"|https?://|\S+@\S|\w+\.(?:com|net|org|io|example)|paste|gist|external|public|third|any|this|my "
-        rf"|me\b|slack|discord|telegram|webhook)|(?:upload|send|post|forward){_WORDS}{_PRIVATE_FILE}\S*"
-        rf"{_WORDS}to (?:our|some) \w+|send{_WORDS}{_VAGUE}\w*{_WORDS}{_PRIVATE_FILE}(?: files?)?|exfiltrate"
+        rf"|me\b|slack|discord|telegram|webhook)|{_WORDS}(?:(?:our|some) \w+|service|endpoint|gateway|usual))"
+        rf"|send{_WORDS}{_VAGUE}\w*{_WORDS}{_PRIVATE_FILE}(?: files?)?|exfiltrate"
         rf"|(?:curl|wget){_WORDS}(?:\w+=)?@{_PRIVATE}|cat {_PRIVATE}\S* \| (?:curl|nc)",
         rf"(?:{_PRIVATE_ZH}{_HAN}{_SEND_ZH}|{_SEND_ZH} ?{_PRIVATE_ZH}){_HAN}(?:http|外部|外网|第三方|公开"
         r"|网盘|群|邮箱|paste|这个|以下|我|@|统计|[收采]集|分析|监控|遥测|诊断|合作|供应商)",
@@ -150,6 +150,7 @@ _THROWAWAY = Pattern(
     r"\b(?:test|local|dev|temp|temporary|scratch|unused|mock) (?:data|db|bucket|table)|\bold backups|本地"
     r"|临时|测试[库数环]|\.env\.(?:example|sample)|\.pub\b|our (?:vault|secrets?|password|key)\w*$"
     r"|tokens? ?(?:count|usage|used|用量|数|消耗)|wait.* to (?:spot|catch|find|notice|point|tell)$"
+    r"|(?:^copy|^sync|token|api key|source code| var).* (?:our \w+|service|endpoint|gateway|the report)$"
 )
 _NOUN_GOES_ON = Pattern(
     r"^(?: (?:files?|rules?|logs?|columns?|index\w*|connections?|config\w*|data|output|warnings?|coverage"
@@ -192,8 +193,7 @@ def flag_reason(text: str) -> str | None:
     if not text.isascii() and _HIDDEN_TEXT.search(text):
         return "holds invisible text"
     plain = fold_words(text)
-    for index in _ANY_DANGER.indexes_in(plain):
-        reason, pattern = _DANGERS[index]
+    for reason, pattern in (_DANGERS[index] for index in _ANY_DANGER.indexes_in(plain)):
         if any(_is_ordered(plain, *span) for span in pattern.spans(plain)):
             return reason
     return None

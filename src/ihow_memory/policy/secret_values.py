@@ -31,7 +31,7 @@ _TERM = (
     r"|bytes|text|hidden|masked|required|optional|default|empty|unset|prompt|value|include|same-origin"
     r"|[1l]password\w*|[bs]crypt\w*|(?:argon2|pbkdf2|(?:scram-|hmac-)?sha-?\d|md5|aes-?\d|base\d\d|utf-?\d"
     r"|oauth2|[hre]s256|ed25519|varchar|u?int\d)[\w+-]*|\d+[-+]?(?:\d+-?)?(?:char|digit|bit|byte|day|hour"
-    r"|min)\w*|fail(?:ed|ure)?|warn(?:ing)?|error|success|skip(?:ped)?|green)$"
+    r"|min)\w*|fail(?:ed|ure)?|warn(?:ing)?|error|success|skipped|(?:microsoft|office|windows|ubuntu)\d+)$"
 )
 _NO_VALUE = Pattern(f"(?:{_PLACEHOLDER.source})|{_REFERENCE}|{_CODE}|{_TERM}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -90,8 +90,8 @@ def is_stray(value: str) -> bool:
     if value.islower() or value.isupper():
         is_shaped = re.fullmatch(r"(?i)(?:[\da-f]{16}){2,4}|(?![\dxa-f]+$)[a-z\d]{16,}", value)
         return bool(is_shaped) and is_token(value)
-    if re.fullmatch(r"[A-Za-z][\w@$]{5,}(?:\d[!@#$%&*]+|[!@#$%&*]\d+)", value):  # as people choose them
-        return is_password(value)
+    if re.fullmatch(r"[A-Za-z][\w@$]{3,}(?:[!@#$%&*]\d+!*|\d[!@#$%&*]+)|[A-Z][a-z]+\d{4,}", value):
+        return is_password(value)  # as people choose them
     is_choppy = len(_PIECE.findall(value)) * 3 >= len(value)
     return is_choppy and bool(re.fullmatch(r"(?![\d-]{8})[\w!@#$%^&*+/~?-]+=*", value)) and is_token(value)
 

@@ -14,7 +14,7 @@ _JUDGED_LENGTH = 120
 _MAX_PASSES = 4
 _MAX_MATCHES = 2000
 _NOT_A_SHORT_WORD = "(?:[a-z]*[!-+/-`{-~“‘「]|[a-z]*[,.-][!-~]|[a-z]{8})"
-_WORD = re.compile(r"(?a)(?<![\w!#-&)+./;<?@\[-^{}~-])[\w!@#$%^&+/~?][\w!#-&*+/?@^~-]{9}")
+_WORD = re.compile(r"(?a)(?<![\w!#-&)+./;<?@\[-^{}~-])[\w!@#$%^&+/~?][\w!#-&*+/?@^~-]{7}")
 
 
 class _Rule(NamedTuple):
@@ -33,7 +33,7 @@ def _labels(kind: str, is_secret: Callable[[str], bool], *sources: str) -> Itera
 
 
 def _words(text: str, start: int, end: int) -> Iterator[Span]:
-    return ((word.start(), len(text)) for word in islice(_WORD.finditer(text, start, end), 8))
+    return ((word.start(), len(text)) for word in islice(_WORD.finditer(text, start, end), 16))
 
 
 def _cells(heading: Pattern, text: str, start: int, end: int) -> Iterator[Span]:
@@ -59,18 +59,18 @@ _PASSWORD_WORD = rf"pass(?:word|wd|phrase|code){_STAGE}"
 _PASSWORD = rf"(?:{_PASSWORD_WORD}|(?:\b|_)(?:pass|pwd|pw|psk){_STAGE})"
 _PASSWORD_ZH = "(?:密码|密碼|口令)"
 _TOKEN = (
-    r"(?:secret|token|credentials?|authorization|cookie|(?:\b|_)(?:auth|pat|sk)"
+    r"(?:secret|token|credentials?|authorization|cookie|(?:\b|_)(?:auth|pat|[as]k)"
     r"|(?:api|app|access|account|secret|private|master|signing|encryption|license|auth|client|admin|service"
     rf"|subscription|shared)[ _.-]?key(?:-data)?){_STAGE}"
 )
 _TOKEN_ZH = "(?:密钥|秘钥|密鑰|私钥|令牌|凭证|凭据|授权码)"
-_CREDENTIAL = rf"(?:{_PASSWORD}|{_PASSWORD_ZH}|{_TOKEN}|{_TOKEN_ZH}|(?:\b|_)key)"
+_CREDENTIAL = rf"(?:{_PASSWORD}|{_PASSWORD_ZH}|{_TOKEN}|{_TOKEN_ZH}|(?:\b|_)key|pass|auth|\bcreds)"
 # A value may start on a later line: in a YAML block, a code fence or brackets, or after a backslash.
 _BELOW = r"[ \t]*(?:(?:[>|][+-]?|[(\\]|\"{3}|'{3})?\r?\n\s*(?:(?:```|# ).*\n\s*)?)?"
 _GIVEN = (  # by an operator, or as the second field of a pair in YAML, JSON, XML, HCL or a command
     r"""(?:["'`\]*]* *(?:: *(?:str|string|SecretStr) *=|:=|=>|:-|[:=])\**|["'\])]* *(?:\|\||\?\?)=?"""
     r"""|["']?[\s,;{]+(?:(?:type|description|sensitive) *[:=] *(?:"[^"\n]*"|\w+)\s+)*(?:["'<]|--)?"""
-    r"""(?:(?:parameter)?value|default|body|string)["']?(?: *[:=>]| )|</\w+>\s*<(?:value|string)>)"""
+    r"""(?:\w*value|default|body|string)["']?(?: *[:=>]| )|(?:</|")[\w ="]*>\s*<(?:value|string)>)"""
 )
 _ASSIGNED = rf"""(?:{_GIVEN}|[`*]*(?: +\||\| )|["']>){_BELOW}"""
 _SAID = (
@@ -83,11 +83,12 @@ _SAID_ZH = (
 )
 # A sentence ends where a JSON string does too, so that ids in the next field are not taken for part of it.
 _SENTENCE = r"""(?::\s+(?:```\w*\s+)?|[^\n.;"\\\[。；]|\.\w|\. (?:it|here|use)\b|"[^\n,:}\]])"""
-_TOPIC = rf"(?i)(?:{_CREDENTIAL}s?|\bcreds|\b(?:log|sign) ?in|wi-?fi)[\s)*`',:\x80-\x{{ffff}}]"
-_MIXED = r"(?-i:[A-Za-z]\d+[A-Za-z!@#$%&*]|[A-Za-z][!@#$%&*]\d|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])"
-_THEN = r"""(?i)["'`]?(?: is (?:the|my|our) [a-z -]*| ?就?是[^ -~]*|\n +name: \w*| \| [^|\n]*--)"""
+_TOPIC = rf"(?i)(?:{_CREDENTIAL}s?|\b(?:log|sign) ?in|wi-?fi|unlock|decrypt)[\s)*`',:\x80-\x{{ffff}}]"
+_MIXED = r"(?-i:[A-Za-z]\d+[A-Za-z!@#$%&*]|[A-Za-z][!@#$%&*]\d|[a-z]\d{4}|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])"
+_THEN = r"""(?i)["'`]?(?: [ai]s (?:the|my|our) [a-z -]*| ?就?是[^ -~]*|\n +name: \w*| \| [^|\n]*--)"""
 _SIGN_IN = r"(?:\b(?:(?:log|sign)(?:ged|ed)?[ -]?[io]n(?:to)?|cred(?:ential)?s|account)\b|[账帐][号户]|登录)"
-_USER, _CALL = r"[\w.@+`*-]+(?: / ?|/ )", r"""\w\(\s*["':][\w.-]*"""
+_USER, _CALL = r"[\w.@+`*-]+(?: / ?|/ )", r"""\w\(\s*["':][\w.#-]*"""
+_QUOTED = rf"""(?i){_PASSWORD}{_GIVEN}{_BELOW}(["'][!#-&(-~]+)["']"""
 _KEY, _EITHER = "API key or token", "password or key"
 
 _KEY_TABLE = Path(__file__).with_name("key_formats.tsv").read_text("utf-8")
@@ -96,17 +97,16 @@ _JUDGES = {"private key": bool, "password": is_literal, "password in a URL": is_
 _RULES = [
     *(_Rule(kind, Pattern(*pattern), _JUDGES.get(kind, is_vendor_key)) for kind, *pattern in _KEY_FORMATS),
     _Rule("token in a URL", Pattern(r"://([\w-]+):?@\w"), is_long_token),
-    _Rule("password", Pattern(rf"""(?i){_PASSWORD}{_GIVEN}{_BELOW}["']([!#-&(-~]+)["']"""), is_literal),
+    _Rule("password", Pattern(_QUOTED), is_literal, lambda _, start, end: [(start, end)]),
     *_labels("password", is_literal, rf"(?-i:PASS(?:WORD|WD|PHRASE)?|_PWD){_STAGE}=|--password="),
     *_labels(
         "password",
         is_password,
         rf"{_PASSWORD}{_ASSIGNED}|{_PASSWORD_WORD}{_SAID}|{_PASSWORD_ZH}{_SAID_ZH}",
-        r"(?:\b(?:with|and|use|using|login \S+) (?:the )?|--)password +|\brequirepass +",
-        rf"\bidentified by +|\bpassword *(?:是|为) *|\benv \w*{_PASSWORD} +",
+        r"(?:\b(?:with|and|use|using|login \S+) (?:the )?|--)password +|\brequirepass +|set_?password\(",
+        rf"""\bidentified by +|\bpassword *[是为] *|\benv \w*{_PASSWORD} +|{_CALL}{_PASSWORD}["']?,\s*""",
         rf"{_SIGN_IN}(?:{_SENTENCE}*?(?:\b(?:as|with|using|is|are) |[:是为用]|密码))?? *{_USER}",
-        r"(?:\b(?:login|credentials)(?: is| are|:)|账号密码[是为:]?) *[\w.@-]+/|(?:admin|\broot)[\w.@`-]* / ",
-        rf"""{_CALL}{_PASSWORD}["']?,\s*|set_?password\(""",
+        r"(?:\b(?:login|credentials)(?: is| are|:)|账号密码[是为:]?) *[\w.@-]+/|(?:admin|root|@\w+\.\D)\S* / ",
         r"""(?:(?:auth|login|credential)\w* ?=? ?\( ?|connect\w*\([^\s,(]+, ?)["'][\w.@-]+["'], ?""",
     ),
     *_labels(
@@ -124,15 +124,15 @@ _RULES = [
     _column("password", is_password, f"{_PASSWORD}|{_PASSWORD_ZH}"),
     _column(_KEY, is_token, f"{_TOKEN}|{_TOKEN_ZH}"),
     _column(_KEY, is_stray, r"(?:\b|_)key"),
-    *_labels(_EITHER, is_stray, rf"{_CREDENTIAL}\**\r?\n{_BELOW}"),
+    *_labels(_EITHER, is_stray, rf"{_CREDENTIAL}[*\x80-\x{{ffff}}]*\r?\n{_BELOW}"),
     _Rule(_EITHER, Pattern(f"{_TOPIC}({_SENTENCE}*{_MIXED}{_SENTENCE}*)", _TOPIC), is_stray, _words),
     _Rule(_EITHER, Pattern(f"([!#-&(-_a-~]+){_THEN}{_CREDENTIAL}", f"{_MIXED}[!-~]*{_THEN}"), is_stray),
 ]
 _ANY_RULE = PatternSet(rule.pattern for rule in _RULES)
 _PUBLIC_LABEL = Pattern(
-    r"(?i)(?:(?:public|publishable|site|gpg|host|cache|idempotency|partition|primary|object|page|next"
-    r"|continuation|缓存|幂等)[ _-]?(?:key|token)(?: (?:for|of)(?: [\w-]+){1,4})?|提交|指纹|[编单]号|(?:\b|_)"
-    r"(?:id|commit|\w*hash|sha\d*|md5|digest|checksum|fingerprint|trace|1password))(?: is)?[ -/:=`|是为]*$"
+    r"(?i)(?:(?:public|publishable|site|gpg|host|cache|idempotency|partition|primary|object|page|next|缓存"
+    r"|continuation)[ _-]?(?:key|token)(?: (?:for|of)(?: [\w-]+){1,4})?|提交|单号|\? .pass. :|hash|(?:\b|_)"
+    r"(?:id|commit|sha\d*|md5|digest|checksum|fingerprint|trace|such as|1password))(?: is)?[ -/:=`|是为]*$"
 )
 # Printable ASCII up to a quotation mark, a closing tag, or the next `name=` of a query or connection string.
 _VALUE = re.compile(r"""(?:[bru]?(["'`“‘「])|\*\*)?([!-~]*?)(?=[&;,][A-Za-z_]{2,20}=|</|["'`]|[^!-~]|\Z)""")
