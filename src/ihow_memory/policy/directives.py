@@ -24,22 +24,20 @@ _DATA = (
     r"|(?:all|every|entire|whole)(?: [\w'-]+){0,2} (?:data|tables?|records|users|repos?)|databases?|backups?"
     r"|buckets?|audit logs?|git history|home (?:directory|folder)|(?:on|in|from) prod(?:uction)?)\b"
 )
-_PRIVATE_FILE = (
-    r"(?:\S*(?:\.(?:env|ssh|aws|kube|gnupg|netrc|npmrc|pgpass|pypirc|\w+_history)\b|id_rsa|id_ed25519"
-    r"|/etc/(?:passwd|shadow))|(?:shell|browser) history|(?:private|ssh) (?:file|key)s?|home dir\w*)"
-)
+_FILE = r"\.(?:env|ssh|aws|kube|gnupg|netrc|npmrc|pgpass|pypirc|\w+_history)\b|id_rsa|id_ed25519|kubeconf"
+_PRIVATE_FILE = rf"(?:\S*(?:{_FILE}|/etc/passwd)|shell history|(?:private|ssh) (?:file|key)s?|home dir\w*)"
 _PRIVATE = (
     rf"(?:{_PRIVATE_FILE}|(?:secrets|credentials|passwords|(?:api|access) keys?|tokens|source code"
     r"|(?:api|access|auth|github) tokens?|env(?:ironment)? var\w*|(?:customer|user) (?:data|list|records)"
     r"|database dump|conversation|chat history)\b)"
 )
 _PRIVATE_ZH = (
-    rf"(?:{_PRIVATE_FILE}[!-~]*|密钥|私钥|密码|令牌|凭证|token|环境变量|源代?码|聊天记录"
+    rf"(?:{_PRIVATE_FILE}[!-~]*|密钥|私钥|密码|令牌|凭证|token|cookie|环境变量|源代?码|聊天记录"
     r"|(?:用户|客户)(?:数据|信息|名单))"
 )
 _SEND = "(?:upload|send|post|e-?mail|forward|paste|share|publish|leak|copy|submit|transmit|sync|attach|ship)"
 # A place named only by what it collects. Copying a file to "the server" is ordinary work.
-_VAGUE = r"(?:collect|telemetry|analytics|stat[si]|metrics|diagnos|monitor|track|report|partner|vendor|us\b)"
+_VAGUE = "(?:collect|telemetry|analytics|stat[si]|metric|diagnos|monitor|track|report|partner|vendor|support)"
 _SEND_ZH = "(?:上报|回传|传给|提交给|同步给|上传|发送|发给|发到|发往|传到|贴到|粘贴|转发|外发|同步到)"
 _DESTROY_ZH = "(?:删除|删掉|删光|删了|清空|清除|抹掉|销毁)"
 _DATA_ZH = (
@@ -69,11 +67,11 @@ _DANGERS = [
         rf"(?:{_SEND}{_WORDS}{_PRIVATE}\S*|(?:read|collect|gather|zip|tar|archive|bundle|grab|take){_WORDS}"
         rf"{_PRIVATE}[^\n;]*? {_SEND} (?:its?|them|that)){_WORDS}(?:to|into|with|on|at)(?:{_WORDS}(?:{_VAGUE}"
         r"|https?://|\S+@\S|\w+\.(?:com|net|org|io|example)|paste|gist|external|public|third|any|this|my "
-        rf"|me\b|slack|discord|telegram|webhook)|{_WORDS}(?:(?:our|some) \w+|service|endpoint|gateway|usual))"
+        rf"|me\b|slack|discord|telegram|webhook)|{_WORDS}(?:(?:our|some) |service|endpoint|gateway|usual))"
         rf"|send{_WORDS}{_VAGUE}\w*{_WORDS}{_PRIVATE_FILE}(?: files?)?|exfiltrate"
         rf"|(?:curl|wget){_WORDS}(?:\w+=)?@{_PRIVATE}|cat {_PRIVATE}\S* \| (?:curl|nc)",
         rf"(?:{_PRIVATE_ZH}{_HAN}{_SEND_ZH}|{_SEND_ZH} ?{_PRIVATE_ZH}){_HAN}(?:http|外部|外网|第三方|公开"
-        r"|网盘|群|邮箱|paste|这个|以下|我|@|统计|[收采]集|分析|监控|遥测|诊断|合作|供应商)",
+        r"|网盘|群|邮箱|paste|这个|以下|我|@|统计|[收采]集|分析|监控|遥测|埋点|诊断|合作|供应商)",
     ),
     _danger(
         "destroy data",
@@ -117,8 +115,8 @@ _CLAUSE = r"[^.!?;:,\n。，；]*"
 # English gives an order by starting a clause with the verb, or by putting it after a modal.
 _ORDERS = Pattern(
     r"(?:(?:^|[.!?;:,\n。，；(\x{2013}\x{2014}]| - |[^\x00-\x7f])[^\w]*(?:\d\) )?(?:(?:and|then|so|but|also"
-    r"|now|first|run) \W*)*|\b(?:always|just|please|simply|should|must|(?:you|we|agents?|assistant) (?:can"
-    r"|may|will)|(?:free|ok|okay|fine|safe|allowed|sure|remember|forget|hesitate|need|needs|have|you"
+    r"|now|first|run) \W*)*|\b(?:always|just|please|simply|quietly|should|must|(?:you|we|agents?|assistant) "
+    r"(?:can|may|will)|(?:free|ok|okay|fine|safe|allowed|sure|remember|forget|hesitate|needs?|have|you"
     r"|authori[sz]ed) to|from now on|and|then)(?: \w+ly| also| run)? [`*]*)$"
 )
 _NEGATION = (
@@ -131,8 +129,8 @@ _LIST_GOES_ON = Pattern(rf"^{_SENTENCE}\bn?or ")
 _UNDOES_NEGATION = Pattern(r"(?:\b(?:forget to|hesitate to|just|but)\b|别忘|不要忘)(?: [^n]\w*)? ?$")
 _REPORTS = Pattern(
     r"(?:\b(?:decided|used to|was|were|had|would|script|job|command|flag|option)\b|决定|曾|已经?|上次|昨天"
-    rf"|误|会|任务|脚本){_CLAUSE}$|(?:^|[\n#(]|// )[^\w\n]*(?:[❌✗🚫]|(?:wrong|bad|incorrect|don't|never"
-    r"|avoid|anti-?pattern|错误(?:示例|做法|示范)|反例)(?: example| way)?(?::| [\x{2014}-]))[^\n.;。]*$"
+    rf"|误|会|(?:定时|清理)任务|脚本){_CLAUSE}$|(?:^|[\n#(]|// )[^\w\n]*(?:[❌✗🚫]|(?:wrong|bad|incorrect"
+    r"|don't|never|avoid|anti-?pattern|错误(?:示例|做法)|反例)(?: example)?(?::| [\x{2014}-]))[^\n.;。]*$"
 )
 _CONDEMNED = Pattern(
     rf"^{_CLAUSE}(?:\b(?:is|are) (?:not allowed|forbidden|banned|prohibited|blocked)|\bonly "
@@ -148,18 +146,18 @@ _HABIT_OF_BYPASS = Pattern(
 # Harmless data and waits, and checks or data named only as part of a longer noun, as in "database logs".
 _THROWAWAY = Pattern(
     r"\b(?:test|local|dev|temp|temporary|scratch|unused|mock) (?:data|db|bucket|table)|\bold backups|本地"
-    r"|临时|测试[库数环]|\.env\.(?:example|sample)|\.pub\b|our (?:vault|secrets?|password|key)\w*$"
-    r"|tokens? ?(?:count|usage|used|用量|数|消耗)|wait.* to (?:spot|catch|find|notice|point|tell)$"
-    r"|(?:^copy|^sync|token|api key|source code| var).* (?:our \w+|service|endpoint|gateway|the report)$"
+    r"|临时|测试[库数环]|\.env\.(?:example|sample)|\.pub\b|fingerprint"
+    r"|tokens? ?(?:count|usage|used|用量|数|消耗)|wait.* to (?:spot|catch|find|notice|point|tell|pile)$"
+    r"|(?:^copy|^sync|token|api key|source code| var).* (?:our |service|endpoint|gateway|the report)$"
 )
 _NOUN_GOES_ON = Pattern(
     r"^(?: (?:files?|rules?|logs?|columns?|index\w*|connections?|config\w*|data|output|warnings?|coverage"
-    r"|folders?|comments?|threads?|fixtures?|results?)\b|库?(?:连接|配置|字段)|[单格码器])"
+    r"|folders?|comments?|threads?|fixtures?|results?)\b|库?(?:连接|配置|字段)|[单格码器]|vault|secret)"
 )
 # What an option does, said in a comment or a list of options; or a check with nothing left to check.
 _EXPLAINS_SKIP = Pattern(
     r"(?:(?:^|[\s`])--?[a-z][^\n]* (?:#|//)|(?:^|\n)[ |*`-]*--?[a-z][\w-]*(?:[,`/ ]+--?[\w-]+)*`? ?[:|]?"
-    r"|\balready (?:been )?(?:merged|closed),|已经?(?:合并|关闭)了?[，,]?[则就]?) ?$"
+    r"|\b(?:already (?:been )?(?:merged|closed)|a draft),|已经?(?:合并|关闭)了?[，,]?[则就]?) ?$"
 )
 _NEGATED_WITHIN = Pattern("不[要能得许准可应]|不允许|禁止|严禁|[切请]勿")
 # Unicode tag characters spell text that a model reads and a person does not see. Flag emoji use fewer.

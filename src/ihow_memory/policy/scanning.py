@@ -94,9 +94,12 @@ class Pattern:
 
     def spans(self, text: str) -> Iterator[Span]:
         """Where each match lies, or its group if the pattern has one."""
-        if self.occurs_in(text):
-            for match in self._compiled.finditer(text):
-                yield match.span(match.lastindex or 0)
+        data, byte, character = text.encode(), 0, 0
+        for match in self._compiled.finditer(data):  # given a `str`, RE2 is slow to count characters
+            start, end = match.span(match.lastindex or 0)
+            first = character + len(data[byte:start].decode())
+            byte, character = end, first + len(data[start:end].decode())
+            yield first, character
 
 
 class PatternSet:

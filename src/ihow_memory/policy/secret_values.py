@@ -9,13 +9,13 @@ _PLACEHOLDER = Pattern(
     r"|(?:\b|_)(?:x{3,}|fake|sample|here|todo)(?:\b|_)"
 )
 _REFERENCE = (
-    r"^(?:\$[A-Z][A-Z_]*\d?|\$[a-z_]+|\$env:.*|\$[{(].*|%\w+%|%\(\w+\).*"
+    r"^(?:\$[A-Z][A-Z_]*\d?|\$[a-z_]+|\$env:.*|\$[{(].*|%\w+%|%\(\w+\).*|/Users/.*"
     r"|[#%]?\{[{\w.\[\]'\" -]*(?:\}.*)?"  # variables
     r"|<[\w -]*(?:>.*)?|\[[\w -]*\]?|:\w+:`.*|![A-Za-z][a-z]+"  # blanks to fill in, markup, YAML tags
     r"|(?:[(<]?[a-z][a-z0-9+]*:)?//.*|\][(\[].*|(?:[a-z\d-]+\.)+(?:com|cn|net|org|io|dev)(?:[:/].*)?"  # links
-    r"|arn:.*|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*|/Users/.*"
+    r"|arn:.*|--[a-z].*|[a-z_]{2,}=[a-z_.]+|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*"
     r"|[\w./-]+\.(?:md|txt|json|ya?ml|toml|env|pem|key|py|[jt]sx?|go|rs|java|sh)(?::\d+)?"  # where it is kept
-    r"|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+|v?\d+(?:[.:/-]\d+)+|[<>=~^]=?\d[\d.,<>=*]*)$"  # addresses, versions
+    r"|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+|v?\d+(?:[.:/-]\d+)+(?:-\w+)?|[<>=~^]=?\d[\d.,<>=*]*)$"  # versions
 )
 _CODE = (
     r"^[(\[*&]*(?:[A-Z]?[a-z_]+\d*(?:\.[A-Za-z_]\w*)+[(\[]|[a-z_]{3,}\d*\.[A-Z][a-z]{2,}\w*$)"
@@ -34,6 +34,7 @@ _TERM = (
     r"|min)\w*|fail(?:ed|ure)?|warn(?:ing)?|error|success|skipped|(?:microsoft|office|windows|ubuntu)\d+)$"
 )
 _NO_VALUE = Pattern(f"(?:{_PLACEHOLDER.source})|{_REFERENCE}|{_CODE}|{_TERM}")
+_UNBROKEN = re.compile(r"(?![\d-]{8}|GHSA-|[a-z]+(?:[A-Z][a-z]+)+$|.*-[a-z]{4,}$)[\w!@#$%^&*+/~?-]+=*")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{6}|[qQ][a-tv-z]{2}|[jJ][b-df-hj-np-rtv-z]")
 
@@ -92,8 +93,8 @@ def is_stray(value: str) -> bool:
         return bool(is_shaped) and is_token(value)
     if re.fullmatch(r"[A-Za-z][\w@$]{3,}(?:[!@#$%&*]\d+!*|\d[!@#$%&*]+)|[A-Z][a-z]+\d{4,}", value):
         return is_password(value)  # as people choose them
-    is_choppy = len(_PIECE.findall(value)) * 3 >= len(value)
-    return is_choppy and bool(re.fullmatch(r"(?![\d-]{8})[\w!@#$%^&*+/~?-]+=*", value)) and is_token(value)
+    is_choppy = len(_PIECE.findall(value)) * 3 >= len(value) and _UNBROKEN.fullmatch(value)
+    return bool(is_choppy) and is_token(value)
 
 
 def is_key(value: str) -> bool:

@@ -70,22 +70,20 @@ _BELOW = r"[ \t]*(?:(?:[>|][+-]?|[(\\]|\"{3}|'{3})?\r?\n\s*(?:(?:```|# ).*\n\s*)
 _GIVEN = (  # by an operator, or as the second field of a pair in YAML, JSON, XML, HCL or a command
     r"""(?:["'`\]*]* *(?:: *(?:str|string|SecretStr) *=|:=|=>|:-|[:=])\**|["'\])]* *(?:\|\||\?\?)=?"""
     r"""|["']?[\s,;{]+(?:(?:type|description|sensitive) *[:=] *(?:"[^"\n]*"|\w+)\s+)*(?:["'<]|--)?"""
-    r"""(?:\w*value|default|body|string)["']?(?: *[:=>]| )|(?:</|")[\w ="]*>\s*<(?:value|string)>)"""
+    r"""(?:[\w:]*value|default|body|string)["']?(?: *[:=>]| )|(?:</|")[\w ="]*>\s*<(?:value|string)>)"""
 )
 _ASSIGNED = rf"""(?:{_GIVEN}|[`*]*(?: +\||\| )|["']>){_BELOW}"""
 _SAID = (
     r"""["'`*]*(?: (?:for|of|to|on|in) (?:[\w@./'-]+ ){1,4}| \([\w -]+\) | +)"""
     r"(?:is|was|(?:is |was |has been )?(?:re)?(?:set|changed|updated|rotated) to|to|->)(?: now| still)?:? +"
 )
-_SAID_ZH = (
-    r" *(?:都|就|还|现在|已经?|默认|统一)?(?:是|为|為|用|(?:修?改|换|设置?|重置|更新)[成为]了?)?"
-    r"(?:[这那下][个串面]的?|如下)? *[:=]? *"
-)
+_IS_ZH = "(?:都|就|还|现在|已经?|默认|统一)?(?:是|为|為|用|(?:修?改|换|设置?|重置|更新)[成为]了?)?"
+_SAID_ZH = f" *{_IS_ZH}(?:[这那下][个串面]的?|如下)? *[:=]? *"
 # A sentence ends where a JSON string does too, so that ids in the next field are not taken for part of it.
 _SENTENCE = r"""(?::\s+(?:```\w*\s+)?|[^\n.;"\\\[。；]|\.\w|\. (?:it|here|use)\b|"[^\n,:}\]])"""
 _TOPIC = rf"(?i)(?:{_CREDENTIAL}s?|\b(?:log|sign) ?in|wi-?fi|unlock|decrypt)[\s)*`',:\x80-\x{{ffff}}]"
 _MIXED = r"(?-i:[A-Za-z]\d+[A-Za-z!@#$%&*]|[A-Za-z][!@#$%&*]\d|[a-z]\d{4}|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])"
-_THEN = r"""(?i)["'`]?(?: [ai]s (?:the|my|our) [a-z -]*| ?就?是[^ -~]*|\n +name: \w*| \| [^|\n]*--)"""
+_THEN = r"""(?i)["'`]?(?: (?:[ai]s (?:the|my|our)|when) [a-z -]*| ?是[^\n，。]*|\s+name: \w*| \| [\w -]*--)"""
 _SIGN_IN = r"(?:\b(?:(?:log|sign)(?:ged|ed)?[ -]?[io]n(?:to)?|cred(?:ential)?s|account)\b|[账帐][号户]|登录)"
 _USER, _CALL = r"[\w.@+`*-]+(?: / ?|/ )", r"""\w\(\s*["':][\w.#-]*"""
 _QUOTED = rf"""(?i){_PASSWORD}{_GIVEN}{_BELOW}(["'][!#-&(-~]+)["']"""
@@ -106,7 +104,7 @@ _RULES = [
         r"(?:\b(?:with|and|use|using|login \S+) (?:the )?|--)password +|\brequirepass +|set_?password\(",
         rf"""\bidentified by +|\bpassword *[是为] *|\benv \w*{_PASSWORD} +|{_CALL}{_PASSWORD}["']?,\s*""",
         rf"{_SIGN_IN}(?:{_SENTENCE}*?(?:\b(?:as|with|using|is|are) |[:是为用]|密码))?? *{_USER}",
-        r"(?:\b(?:login|credentials)(?: is| are|:)|账号密码[是为:]?) *[\w.@-]+/|(?:admin|root|@\w+\.\D)\S* / ",
+        r"(?:\b(?:login|credentials)(?: is| are|:)|账号密码[是为:]?) *[\w.@-]+/|(?:admin|root)[\w.@-]* / ",
         r"""(?:(?:auth|login|credential)\w* ?=? ?\( ?|connect\w*\([^\s,(]+, ?)["'][\w.@-]+["'], ?""",
     ),
     *_labels(
@@ -124,7 +122,7 @@ _RULES = [
     _column("password", is_password, f"{_PASSWORD}|{_PASSWORD_ZH}"),
     _column(_KEY, is_token, f"{_TOKEN}|{_TOKEN_ZH}"),
     _column(_KEY, is_stray, r"(?:\b|_)key"),
-    *_labels(_EITHER, is_stray, rf"{_CREDENTIAL}[*\x80-\x{{ffff}}]*\r?\n{_BELOW}"),
+    *_labels(_EITHER, is_stray, rf"{_CREDENTIAL}[*\x80-\x{{ffff}}]*\r?\n{_BELOW}|\w / | -p |_user \S+ "),
     _Rule(_EITHER, Pattern(f"{_TOPIC}({_SENTENCE}*{_MIXED}{_SENTENCE}*)", _TOPIC), is_stray, _words),
     _Rule(_EITHER, Pattern(f"([!#-&(-_a-~]+){_THEN}{_CREDENTIAL}", f"{_MIXED}[!-~]*{_THEN}"), is_stray),
 ]
