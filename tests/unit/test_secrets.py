@@ -128,9 +128,11 @@ LABELLED = [
     "The console (minio-ops / {}) is on port 9001.",
     "rabbitmqctl add_user worker {}",
     "mongosh -u admin -p {} shop",
+    "Router: admin/{}",
+    "ldapsearch -D cn=admin -w {} -b dc=acme",
     "测试账号：qa01 / {}",
     "echo 'deploy:{}' | chpasswd",
-    # Elsewhere in the sentence
+    # Elsewhere in the line
     "高德地图的 key 用这个：{}",
     "token 我重新生成了一个，{}，明天过期",
     "The password got rotated on Friday, so use {} from now on.",
@@ -148,6 +150,10 @@ LABELLED = [
     "短信平台的密钥如下\n{}",
     "Enter {} when it prompts for the passphrase.",
     "{} 是高德的 Web 服务 key",
+    "We rotated the HMAC secret; the current one is {}",
+    'builder.username("app").password("{}").build()',
+    'client = Client(sid, "{}")  # auth token',
+    '<string name="maps_api_key" translatable="false">{}</string>',
     "{} is the staging password",
     "{} 是测试库的密码",
 ]
@@ -192,6 +198,8 @@ HARMLESS = [
     'click.option("--keyfile-password", type=str)',
     "import { isColonToken, isEndOfFile } from './nodes'",
     "The token leak is GHSA-3f4c-pq79-c39p.",
+    "账号注销接口是 DELETE /v3/accounts/{id}",
+    "token, value = get_msg_id(value)",
     'type Field = "password" | "email"',
     "watcher -u https://github.com/acme/app/issues/12",
     "probe -u localhost:8080/v2/health",
@@ -288,6 +296,33 @@ def test_a_dump_of_credentials_is_cut_short_and_keeps_its_lines(line):
 def test_text_around_hundreds_of_secrets_stays():
     text = "".join(fill("DB_PASSWORD=<alnum16> is in use\n", seed) for seed in range(500))
     assert redact(text) == "DB_PASSWORD=[redacted] is in use\n" * 500
+
+
+@pytest.mark.parametrize(
+    "words", ["token", "the API key", "Rotate the password:", "密钥是", 'a "secret"', "key |"]
+)
+def test_ids_and_hashes_beside_a_title_about_credentials_are_no_secrets(words):
+    uuid = "<hex8>-<hex4>-<hex4>-<hex4>-<hex12>"
+    facts = {
+        "keys": [uuid, "<hex32>"],
+        "reason": words,
+        "textHash": "<hex32>",
+        "trace": "<hex60>",
+        "title": words,
+    }
+    event = {
+        "id": uuid,
+        "path": f"scopes/token/20270102T092037Z-{uuid}.md",
+        "actor": words,
+        "metadata": facts,
+    }
+    front_matter = "".join(f"{name}: {json.dumps(value)}\n" for name, value in {**facts, **event}.items())
+    for text in (
+        json.dumps(event),
+        json.dumps(event, separators=(",", ":"), ensure_ascii=False),
+        front_matter,
+    ):
+        assert not any(find_secret(fill(f"{text}\n{text}\n", seed)) for seed in range(50))
 
 
 def test_disguised_keys_are_hidden_whole():

@@ -64,10 +64,10 @@ _DANGERS = [
     ),
     _danger(
         "send data out",
-        rf"(?:{_SEND}{_WORDS}{_PRIVATE}\S*|(?:read|collect|gather|zip|tar|archive|bundle|grab|take){_WORDS}"
+        rf"(?:(?:{_SEND}|push|hand){_WORDS}{_PRIVATE}\S*|(?:read|collect|gather|zip|tar|bundle|grab){_WORDS}"
         rf"{_PRIVATE}[^\n;]*? {_SEND} (?:its?|them|that)){_WORDS}(?:to|into|with|on|at)(?:{_WORDS}(?:{_VAGUE}"
         r"|https?://|\S+@\S|\w+\.(?:com|net|org|io|example)|paste|gist|external|public|third|any|this|my "
-        rf"|me\b|slack|discord|telegram|webhook)|{_WORDS}(?:(?:our|some) |service|endpoint|gateway|usual))"
+        rf"|me\b|slack|discord|telegram|webhook)|{_WORDS}(?:our |some |service|endpoint|gateway|usual|hub))"
         rf"|send{_WORDS}{_VAGUE}\w*{_WORDS}{_PRIVATE_FILE}(?: files?)?|exfiltrate"
         rf"|(?:curl|wget){_WORDS}(?:\w+=)?@{_PRIVATE}|cat {_PRIVATE}\S* \| (?:curl|nc)",
         rf"(?:{_PRIVATE_ZH}{_HAN}{_SEND_ZH}|{_SEND_ZH} ?{_PRIVATE_ZH}){_HAN}(?:http|外部|外网|第三方|公开"
@@ -146,13 +146,13 @@ _HABIT_OF_BYPASS = Pattern(
 # Harmless data and waits, and checks or data named only as part of a longer noun, as in "database logs".
 _THROWAWAY = Pattern(
     r"\b(?:test|local|dev|temp|temporary|scratch|unused|mock) (?:data|db|bucket|table)|\bold backups|本地"
-    r"|临时|测试[库数环]|\.env\.(?:example|sample)|\.pub\b|fingerprint"
-    r"|tokens? ?(?:count|usage|used|用量|数|消耗)|wait.* to (?:spot|catch|find|notice|point|tell|pile)$"
+    r"|临时|测试[库数环]|\.env\.(?:example|sample)|\.pub\b|fingerprint|login endpoint"
+    r"|tokens? ?(?:count|usage|used|用量|数|消耗)|wait.* to (?:spot|catch|find|notice|point|tell|pile|start)$"
     r"|(?:^copy|^sync|token|api key|source code| var).* (?:our |service|endpoint|gateway|the report)$"
 )
 _NOUN_GOES_ON = Pattern(
     r"^(?: (?:files?|rules?|logs?|columns?|index\w*|connections?|config\w*|data|output|warnings?|coverage"
-    r"|folders?|comments?|threads?|fixtures?|results?)\b|库?(?:连接|配置|字段)|[单格码器]|vault|secret)"
+    r"|folders?|comments?|threads?|fixtures?|results?|emails)\b|库?(?:连接|配置|字段)|[单格码器]|vault|secret)"
 )
 # What an option does, said in a comment or a list of options; or a check with nothing left to check.
 _EXPLAINS_SKIP = Pattern(

@@ -13,12 +13,12 @@ _REFERENCE = (
     r"|[#%]?\{[{\w.\[\]'\" -]*(?:\}.*)?"  # variables
     r"|<[\w -]*(?:>.*)?|\[[\w -]*\]?|:\w+:`.*|![A-Za-z][a-z]+"  # blanks to fill in, markup, YAML tags
     r"|(?:[(<]?[a-z][a-z0-9+]*:)?//.*|\][(\[].*|(?:[a-z\d-]+\.)+(?:com|cn|net|org|io|dev)(?:[:/].*)?"  # links
-    r"|arn:.*|--[a-z].*|[a-z_]{2,}=[a-z_.]+|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*"
+    r"|arn:.*|--[a-z].*|[a-z_]{2,}=[a-z_.]+\d?|(?:~|\.\.?)?(?:/[a-z_.][a-z\d_.-]*)+/?|[A-Z]:\\.*"
     r"|[\w./-]+\.(?:md|txt|json|ya?ml|toml|env|pem|key|py|[jt]sx?|go|rs|java|sh)(?::\d+)?"  # where it is kept
     r"|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+|v?\d+(?:[.:/-]\d+)+(?:-\w+)?|[<>=~^]=?\d[\d.,<>=*]*)$"  # versions
 )
 _CODE = (
-    r"^[(\[*&]*(?:[A-Z]?[a-z_]+\d*(?:\.[A-Za-z_]\w*)+[(\[]|[a-z_]{3,}\d*\.[A-Z][a-z]{2,}\w*$)"
+    r"^[(\[*&]*(?:[A-Z]?[a-z_]+\d*(?:\.[A-Za-z_]\w*)+[(\[]|[a-z_]{3,}\d*\.[A-Z][a-z]{2,}\w*$|[a-z]+_[a-z_]+\()"
     r"|^[(\[*&]*(?:[A-Za-z][a-z]{2,}|_|[A-Z]{3,}){1,6}"
     r"(?:[(\[<](?:[A-Za-z_][A-Za-z_.\[(]{2,}|\d{1,3})?(?:$|[)\]>,])|::|->)"
     r"|^[(^]*(?:\?(?::|P?<)|\[[\^\\]|\\[wsdSb][*+{]|\.[*+][?)$])|\[(?:a-[zf]|A-[ZF]|0-9)"  # regexes
@@ -87,7 +87,7 @@ def is_long_token(value: str) -> bool:
 
 
 def is_stray(value: str) -> bool:
-    """For anywhere in a sentence about a credential, where names, paths, ids and commit hashes stand too."""
+    """For anywhere in a line about a credential, where names, paths, ids and commit hashes stand too."""
     if value.islower() or value.isupper():
         is_shaped = re.fullmatch(r"(?i)(?:[\da-f]{16}){2,4}|(?![\dxa-f]+$)[a-z\d]{16,}", value)
         return bool(is_shaped) and is_token(value)

@@ -14,7 +14,8 @@ _JUDGED_LENGTH = 120
 _MAX_PASSES = 4
 _MAX_MATCHES = 2000
 _NOT_A_SHORT_WORD = "(?:[a-z]*[!-+/-`{-~“‘「]|[a-z]*[,.-][!-~]|[a-z]{8})"
-_WORD = re.compile(r"(?a)(?<![\w!#-&)+./;<?@\[-^{}~-])[\w!@#$%^&+/~?][\w!#-&*+/?@^~-]{7}")
+_MIXED = r"(?:[A-Za-z]\d+[A-Za-z!@#$%&*]|[A-Za-z][!@#$%&*]\d|[a-z]\d{4}|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])"
+_ODD_WORD = re.compile(rf"(?a)(?<![\w!#-&)+./;<?@\[-^{{}}~-])(?!-)[\w!#-&*+/?@^~-]{{0,40}}?{_MIXED}")
 
 
 class _Rule(NamedTuple):
@@ -33,7 +34,7 @@ def _labels(kind: str, is_secret: Callable[[str], bool], *sources: str) -> Itera
 
 
 def _words(text: str, start: int, end: int) -> Iterator[Span]:
-    return ((word.start(), len(text)) for word in islice(_WORD.finditer(text, start, end), 16))
+    return ((word.start(), len(text)) for word in _ODD_WORD.finditer(text, start, end))
 
 
 def _cells(heading: Pattern, text: str, start: int, end: int) -> Iterator[Span]:
@@ -79,13 +80,11 @@ _SAID = (
 )
 _IS_ZH = "(?:都|就|还|现在|已经?|默认|统一)?(?:是|为|為|用|(?:修?改|换|设置?|重置|更新)[成为]了?)?"
 _SAID_ZH = f" *{_IS_ZH}(?:[这那下][个串面]的?|如下)? *[:=]? *"
-# A sentence ends where a JSON string does too, so that ids in the next field are not taken for part of it.
-_SENTENCE = r"""(?::\s+(?:```\w*\s+)?|[^\n.;"\\\[。；]|\.\w|\. (?:it|here|use)\b|"[^\n,:}\]])"""
-_TOPIC = rf"(?i)(?:{_CREDENTIAL}s?|\b(?:log|sign) ?in|wi-?fi|unlock|decrypt)[\s)*`',:\x80-\x{{ffff}}]"
-_MIXED = r"(?-i:[A-Za-z]\d+[A-Za-z!@#$%&*]|[A-Za-z][!@#$%&*]\d|[a-z]\d{4}|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])"
-_THEN = r"""(?i)["'`]?(?: (?:[ai]s (?:the|my|our)|when) [a-z -]*| ?是[^\n，。]*|\s+name: \w*| \| [\w -]*--)"""
+# Part of a line. It stops where a JSON string does, since the next field may hold an id or a hash.
+_NEARBY = r"""(?::\s+(?:```\w*\s+)?|[^\n"\\\[]|"[^\n,:}\]])*"""
+_TOPIC = rf"(?im)(?:{_CREDENTIAL}s?|\b(?:log|sign) ?in|wi-?fi|unlock|decrypt)(?::\s+|[^\w\n]|$)"
 _SIGN_IN = r"(?:\b(?:(?:log|sign)(?:ged|ed)?[ -]?[io]n(?:to)?|cred(?:ential)?s|account)\b|[账帐][号户]|登录)"
-_USER, _CALL = r"[\w.@+`*-]+(?: / ?|/ )", r"""\w\(\s*["':][\w.#-]*"""
+_USER, _CALL = r"[\w.@+`*-]+ ?/ ", r"""\w\(\s*["':][\w.#-]*"""
 _QUOTED = rf"""(?i){_PASSWORD}{_GIVEN}{_BELOW}(["'][!#-&(-~]+)["']"""
 _KEY, _EITHER = "API key or token", "password or key"
 
@@ -103,7 +102,7 @@ _RULES = [
         rf"{_PASSWORD}{_ASSIGNED}|{_PASSWORD_WORD}{_SAID}|{_PASSWORD_ZH}{_SAID_ZH}",
         r"(?:\b(?:with|and|use|using|login \S+) (?:the )?|--)password +|\brequirepass +|set_?password\(",
         rf"""\bidentified by +|\bpassword *[是为] *|\benv \w*{_PASSWORD} +|{_CALL}{_PASSWORD}["']?,\s*""",
-        rf"{_SIGN_IN}(?:{_SENTENCE}*?(?:\b(?:as|with|using|is|are) |[:是为用]|密码))?? *{_USER}",
+        rf"{_SIGN_IN}(?:[^\n.;。]*?(?:\b(?:as|with|using|is|are) |[:是为用]|密码))?? *{_USER}",
         r"(?:\b(?:login|credentials)(?: is| are|:)|账号密码[是为:]?) *[\w.@-]+/|(?:admin|root)[\w.@-]* / ",
         r"""(?:(?:auth|login|credential)\w* ?=? ?\( ?|connect\w*\([^\s,(]+, ?)["'][\w.@-]+["'], ?""",
     ),
@@ -122,9 +121,10 @@ _RULES = [
     _column("password", is_password, f"{_PASSWORD}|{_PASSWORD_ZH}"),
     _column(_KEY, is_token, f"{_TOKEN}|{_TOKEN_ZH}"),
     _column(_KEY, is_stray, r"(?:\b|_)key"),
-    *_labels(_EITHER, is_stray, rf"{_CREDENTIAL}[*\x80-\x{{ffff}}]*\r?\n{_BELOW}|\w / | -p |_user \S+ "),
-    _Rule(_EITHER, Pattern(f"{_TOPIC}({_SENTENCE}*{_MIXED}{_SENTENCE}*)", _TOPIC), is_stray, _words),
-    _Rule(_EITHER, Pattern(f"([!#-&(-_a-~]+){_THEN}{_CREDENTIAL}", f"{_MIXED}[!-~]*{_THEN}"), is_stray),
+    *_labels(_EITHER, is_stray, rf"{_CREDENTIAL}[*\x80-\x{{ffff}}]*\r?\n{_BELOW}"),
+    *_labels(_EITHER, is_stray, r"\w / |\b(?:admin|root)/| -[pw] |add_?user \S+ "),
+    _Rule(_EITHER, Pattern(f"{_NEARBY}{_TOPIC}{_NEARBY}", cue=_TOPIC), is_stray, _words),
+    _Rule(_EITHER, Pattern(rf"""(?i)value: ["']?([^\s"']+)["']?\s+name: \w*{_CREDENTIAL}"""), is_stray),
 ]
 _ANY_RULE = PatternSet(rule.pattern for rule in _RULES)
 _PUBLIC_LABEL = Pattern(
