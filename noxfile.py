@@ -9,6 +9,7 @@ from pathlib import Path
 import nox
 
 sys.path.insert(0, str(Path(__file__).parent))  # nox loads this file by its path
+from release import agents
 from release.dsh_versions import VERSIONS
 
 nox.options.default_venv_backend = "none"
@@ -32,9 +33,17 @@ def dsh_hosts(session: nox.Session) -> dict[str, str | None]:
     return hosts
 
 
+def install_agents(session: nox.Session) -> None:
+    """Our own copies of Claude Code and Codex. Their native programs need no install script."""
+    options = ["--no-audit", "--no-fund", "--ignore-scripts", "--prefer-offline"]
+    agents.FOLDER.mkdir(parents=True, exist_ok=True)
+    session.run("npm", "install", "--prefix", str(agents.FOLDER), *options, *agents.PACKAGES)
+
+
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Run the tests, with the real DSH. Arguments after `--` go to pytest."""
+    """Run the tests, with the real DSH, Claude Code and Codex. Arguments after `--` go to pytest."""
+    install_agents(session)
     run(session, "pytest", "-n", "auto", *session.posargs, env=dsh_hosts(session))
 
 
@@ -66,14 +75,17 @@ def pin(session: nox.Session) -> None:
 
 @nox.session
 def gate(session: nox.Session) -> None:
-    """Check the wheel that HEAD builds, on the stub and the real DSH. `-- --stub-only` is the quick form."""
+    """Check the wheel that HEAD builds, on the stub and the real hosts. `-- --stub-only` is quick."""
     hosts = {} if "--stub-only" in session.posargs else dsh_hosts(session)
+    if "--stub-only" not in session.posargs:
+        install_agents(session)
     run(session, "release.gate", *session.posargs, env=hosts)
 
 
 @nox.session
 def release(session: nox.Session) -> None:
     """`-- VERSION`: pass lint, tests and gate, then bump, commit, tag and build. Nothing is uploaded."""
+    install_agents(session)
     argv = [sys.executable, "-m", "release.releasing", *session.posargs]
     session.run(*argv, env=dsh_hosts(session), interrupt_timeout=None)  # Ctrl-C must leave it time to undo
 

@@ -14,7 +14,7 @@ from importlib.metadata import version as tool_version
 from pathlib import Path
 
 from dsh_ihow_memory.rehearsal.model import MockModel
-from release import ROOT, contract, guards, history, locks, pin, scenarios, shapes, stores, vendoring
+from release import ROOT, agents, contract, guards, history, locks, pin, scenarios, shapes, stores, vendoring
 from release.building import build, clean_checkout, project, sha256
 from release.commands import Failure, Json, expect, git, run, uv
 from release.dsh_process import Dsh
@@ -47,6 +47,7 @@ class Gate:
                 "platform": f"{sys.platform}-{platform.machine()}",
                 "hatchling": tool_version("hatchling"),
                 "dsh": [] if stub_only else [version.name for version in VERSIONS],
+                "agents": [] if stub_only else list(agents.PACKAGES),
             },
             "sha256": {path.name: sha256(path) for path in files},
             "checks": [],
@@ -78,6 +79,7 @@ class Gate:
         rest["demo"] = self._demo
         rest["stores"] = partial(stores.check, self.installed, self.checkout, self.scratch)
         real: Checks = {f"DSH {version.name}": partial(self._on_dsh, version) for version in VERSIONS}
+        real |= {name: partial(self._on_agent, name) for name in agents.AGENTS}
         core: Checks = {
             "contract": self._contract,
             "secret": partial(self._on_stub, guards.secret, NEWEST),
@@ -147,6 +149,13 @@ class Gate:
             scenarios.real_host(RealDsh(self.installed, version, self._folder(), model))
         return "the lifecycle, a headless run, and the Core as a plain row"
 
+    def _on_agent(self, name: str) -> str:
+        if why := agents.why_not_isolated():
+            raise Failure(why)
+        scenario = (sys.executable, "-m", "release.agent_scenario", name, self.installed.venv, self._folder())
+        run(*agents.isolated(*scenario), cwd=ROOT)
+        return "a rule, a note and a task reach the next session, and it uninstalls"
+
 
 def write_receipt(receipt: Json, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -155,7 +164,7 @@ def write_receipt(receipt: Json, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="nox -s gate --", description=__doc__)
-    parser.add_argument("--stub-only", action="store_true", help="leave out the real DSH")
+    parser.add_argument("--stub-only", action="store_true", help="leave out the real hosts")
     parser.add_argument("--receipt", type=Path, default=ROOT / "build" / "gate-receipt.json")
     options = parser.parse_args()
     if git(ROOT, "status", "--porcelain"):

@@ -19,7 +19,8 @@ jobs:
         python: ["3.11", "3.12", "3.13"]
     container:
       image: python:${{ matrix.python }}-bookworm # .ci/run installs Debian's packages
-      options: --init # the tests kill processes, and something must collect their orphans
+      # The tests kill processes, whose orphans must be collected, and make namespaces.
+      options: --init --privileged
     steps:
       - uses: actions/checkout@v4
         with:

@@ -164,13 +164,16 @@ class Codex(Host):
                     )
             elif before:
                 del config["mcp_servers"][NAME]
-        text = tomlkit.dumps(config)
-        is_same = text == tomlkit.dumps(self._document())
-        saved = edits.contents(self._config) if is_same else text.encode() if text.strip() else None
+        text, was = tomlkit.dumps(config), tomlkit.dumps(self._document())
+        ending = was[len(was.rstrip()) :] or "\n"  # a table that is taken out leaves a blank line
+        saved = (text.rstrip() + ending).encode() if text.strip() else None
+        saved = edits.contents(self._config) if text == was else saved
         return {self._config: saved, self._hooks_file: _saved(self._hooks_file, hooks)}
 
     def still_to_approve(self) -> str | None:
-        remedy = "Start codex and approve our hooks in /hooks. Until then, nothing is recalled or kept unasked."
+        remedy = (
+            "Start codex and approve our hooks in /hooks. Until then, nothing is recalled or kept unasked."
+        )
         statuses = [hook.get("trustStatus") for hook in self._listed_hooks() if hook.get("server") == NAME]
         return (
             None

@@ -74,11 +74,14 @@ def _call_id() -> str:
     return f"call_{uuid.uuid4().hex[:12]}"
 
 
-def _messages_stream(reply: Reply) -> Iterator[str]:
-    def event(kind: str, **data: Any) -> str:
-        return f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
+def server_event(kind: str, **data: Any) -> str:
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
 
-    yield event("message_start", message={"usage": {"input_tokens": reply.input_tokens, "output_tokens": 0}})
+
+def messages_stream(reply: Reply) -> Iterator[str]:
+    message = {"id": _call_id(), "type": "message", "role": "assistant", "model": "scripted", "content": []}
+    usage = {"input_tokens": reply.input_tokens, "output_tokens": 0}
+    yield server_event("message_start", message=message | {"usage": usage})
     blocks: list[tuple[Json, Json]] = []
     if reply.text:
         blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text}))
@@ -86,12 +89,12 @@ def _messages_stream(reply: Reply) -> Iterator[str]:
         use = {"type": "tool_use", "id": _call_id(), "name": name, "input": {}}
         blocks.append((use, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}))
     for index, (start, delta) in enumerate(blocks):
-        yield event("content_block_start", index=index, content_block=start)
-        yield event("content_block_delta", index=index, delta=delta)
-        yield event("content_block_stop", index=index)
+        yield server_event("content_block_start", index=index, content_block=start)
+        yield server_event("content_block_delta", index=index, delta=delta)
+        yield server_event("content_block_stop", index=index)
     reason = "tool_use" if reply.calls else "end_turn"
-    yield event("message_delta", delta={"stop_reason": reason}, usage={"output_tokens": 5})
-    yield event("message_stop")
+    yield server_event("message_delta", delta={"stop_reason": reason}, usage={"output_tokens": 5})
+    yield server_event("message_stop")
 
 
 def _chat_stream(reply: Reply) -> Iterator[str]:
@@ -131,7 +134,7 @@ class MockModel:
                     return self.send_error(404)
                 reply = answer(Request({k.lower(): v for k, v in self.headers.items()}, json.loads(body)))
                 time.sleep(reply.delay)
-                stream = _messages_stream if self.path.endswith("/messages") else _chat_stream
+                stream = messages_stream if self.path.endswith("/messages") else _chat_stream
                 payload = "".join(stream(reply)).encode()
                 with contextlib.suppress(OSError):  # DSH was stopped mid-request
                     self.send_response(200)
