@@ -1,10 +1,11 @@
 """Every other tool and hook, on large stores, long logs and a large repository."""
 
+import json
 from collections.abc import Iterator
 
 from release.commands import Json, expect
 
-from .client import Session
+from .client import Server, Session
 from .product import Bench
 from .report import Stopwatch, Table
 
@@ -29,8 +30,26 @@ def hooks(bench: Bench) -> Iterator[Table]:
             for number in bench.rounds(0.035, seconds=8):
                 (home.project / _EDITED).write_text(f"VALUE = 'edit {number}'\n")
                 _session(watch, Session(server, home.project), notes, next(questions))
+        for client in ("claude-code", "codex"):
+            with home.serve_for(client) as server:
+                server.reply("memory.status", {})
+                for _ in bench.rounds(0.1, seconds=3):
+                    _turn(watch, server, client, next(questions), str(home.project / "other.py"))
         watch.report(table, column)
     yield table
+
+
+def _turn(watch: Stopwatch, server: Server, client: str, question: str, file: str) -> None:
+    given = json.dumps({"file_path": file}) if client == "claude-code" else {"command": f"cat {file}"}
+    events = {
+        "UserPromptSubmit": {"prompt": question, "prompt_id": question},
+        "PostToolUse": {"tool": "Read", "given": given},
+        "Stop": {"answer": "Done."},
+    }
+    for event, fields in events.items():
+        watch.time(
+            f"{client}: {event}", server.reply, "host.hook", {"event": event, "session": client, **fields}
+        )
 
 
 def _session(watch: Stopwatch, session: Session, notes: Iterator[str], question: str) -> None:

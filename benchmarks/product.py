@@ -64,6 +64,11 @@ class Home:
     def serve(self, **env: str) -> Server:
         return Server([self.command, "serve", "--host"], self.root, scratch.scratch_env(self.root) | env)
 
+    def serve_for(self, client: str) -> Server:
+        return Server(
+            [self.command, "serve", "--client", client], self.project, scratch.scratch_env(self.root)
+        )
+
     def drop_state(self) -> None:
         shutil.rmtree(self.memory_home / ".state", ignore_errors=True)
 

@@ -121,7 +121,7 @@ def install(
     chosen, others = _chosen(profiles, named)
     first = next(iter(chosen), None)
     outcomes = chain((_install(profile, dsh) for profile in chosen), (host.install(first) for host in others))
-    _report(outcomes, as_json, lambda: _how_to_start(first, dsh) if first else "New sessions have memory.")
+    _report(outcomes, as_json, lambda: _how_to_start(first, dsh) if first else "Now start a new session.")
 
 
 @app.command()

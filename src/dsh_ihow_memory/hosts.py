@@ -47,7 +47,7 @@ class Host:
         """The files as they should be, on the store of this profile or else of those that have the plugin."""
         program, *args = launcher.command("serve", "--client", self.name.value)
         env = shared_environment(profile, (self.server() or {}).get("env"))
-        return self.files({"command": program, "args": args, "env": env})
+        return self.files({"command": program, "args": args, **({"env": env} if env else {})})
 
     def install(self, profile: Profile | None = None) -> Outcome:
         launcher.verify()

@@ -32,7 +32,7 @@ def settings_of(agent):
 
 @pytest.mark.parametrize("has_own_settings", [False, True])
 @pytest.mark.parametrize("kind", [ClaudeCode, Codex])
-def test_installing_is_repeatable_and_uninstalling_leaves_no_trace(start, kind, has_own_settings):
+def test_install_repeats_and_uninstall_leaves_no_trace(start, kind, has_own_settings):
     agent = start(kind)
     if has_own_settings:
         own = {"hooks": OWN_HOOKS} | (

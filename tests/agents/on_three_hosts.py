@@ -35,6 +35,7 @@ def test_a_rule_and_a_task_cross_all_three_on_the_store_that_dsh_uses(start, des
     (given,) = codex.turn("continue")[0].injected
     assert "(claude-code, saved" in given and "retry.py, test_retry.py" in given and answer in given
     assert f"Objective: {OBJECTIVE}" in injected(desk.once("continue")[0])[0]
+    assert "Transcript" not in claude.memory("continue", "--profile", "headless")
     assert not (desk.home / ".ihow-memory").exists()
 
 

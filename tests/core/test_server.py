@@ -1,6 +1,7 @@
 """The server's protocol, errors and settings."""
 
 import json
+import os
 
 import pytest
 
@@ -131,3 +132,40 @@ def test_chinese_survives_a_locale_that_is_not_utf8(place):
     server = place.serve(LC_ALL="C", PYTHONCOERCECLOCALE="0", PYTHONUTF8="0", PYTHONIOENCODING="ascii")
     server.save("订单服务的缓存过期时长是九十秒。", title="缓存")
     assert server.search(query="缓存")["results"][0]["snippet"] == "缓存 订单服务的缓存过期时长是九十秒。"
+
+
+def test_any_client_is_told_about_the_tools_and_may_leave_out_their_dots(place):
+    for flags, separator in (((), "."), (("--client", "cursor"), "_")):
+        server = place.serve(*flags)
+        server.is_ready = True
+        hello = {
+            "protocolVersion": "2025-11-25",
+            "capabilities": {},
+            "clientInfo": {"name": "a", "version": "1"},
+        }
+        told = server.request("initialize", hello)["instructions"]
+        assert f"memory{separator}search" in told and "recalled-memory" not in told
+        hints = {tool["name"]: tool["annotations"] for tool in server.request("tools/list")["tools"]}
+        reading = {name for name, hint in hints.items() if hint["readOnlyHint"]}
+        assert reading == {f"memory{separator}{name}" for name in ("search", "read", "continue", "status")}
+        assert server.call("memory_write_candidate", {"text": "The heron."}) and server.found("heron")
+        with pytest.raises(ToolError, match=r"^unknown_tool"):
+            server.call("host.hook", {"event": "Stop", "session": "s"})
+    before = {path: path.read_bytes() for path in memory_of(server).parent.rglob("*") if path.is_file()}
+    server.read(ref=server.found("heron")[0]), server.continue_(), server.status()
+    assert before == {
+        path: path.read_bytes() for path in memory_of(server).parent.rglob("*") if path.is_file()
+    }
+
+
+@pytest.mark.parametrize("tool", ["write_candidate", "journal"])
+def test_nothing_is_saved_after_its_call_was_cancelled(server, tool):
+    lock = put(memory_of(server).parent / ".lock", f"{os.getpid()}\n")
+    call = {"name": f"memory.{tool}", "arguments": {"text": "The heron was cancelled."}}
+    server.send({"id": 1000, "method": "tools/call", "params": call})
+    server.status()  # by now it waits for the lock
+    server.send({"method": "notifications/cancelled", "params": {"requestId": 1000}})
+    server.request("ping")
+    lock.unlink()
+    server.save("The egret came after it.")
+    assert server.found("heron") == [] and server.found("egret")

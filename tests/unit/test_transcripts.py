@@ -204,3 +204,18 @@ def test_work_is_told_from_the_same_turns(home):
 def test_zstd_is_imported_only_when_needed():
     code = "import sys, ihow_memory.sessions.transcripts; sys.exit('zstandard' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], cwd=SAMPLES.parents[2] / "src", check=True)
+
+
+@pytest.mark.parametrize(
+    ("sample", "before"),
+    [
+        ("claude-code", "<ide_opened_file>The user opened a.py</ide_opened_file>\n"),
+        ("codex", "# Context from my IDE setup:\n\n## Open tabs:\n- a.py\n\n## My request for Codex:\n"),
+    ],
+)
+def test_an_editors_tabs_are_not_the_topic(load, sample, before):
+    lines = [
+        row.replace(FIRST.encode(), json.dumps(before)[1:-1].encode() + FIRST.encode())
+        for row in rows(sample)
+    ]
+    assert lines != rows(sample) and load(sample, lines).turns[0].prompt == FIRST

@@ -200,7 +200,11 @@ def _works(
     names = [hint] if hint else [each.name for each in folders]
     read = (work for work in transcripts.newest_first(names) if hint or is_this_project(work))
     is_private = History(memory.state_folder("history")).is_private
-    wanted = (work for work in read if is_wanted(work) and not is_private(sha256(work.session)))
+    known = excluded.union(work.session for work in sessions_of(memory).all_work())  # their hooks told us
+    unknown = (
+        work for work in read if (session := sha256(work.session)) not in known and not is_private(session)
+    )
+    wanted = filter(is_wanted, unknown)
     found = list(islice(wanted, limit))
     elsewhere = (work.checkout for work in found if work.checkout and not is_this_project(work))
     for checkout in dict.fromkeys(elsewhere):

@@ -18,7 +18,7 @@ class Codex(Adapter):
     host, reader_type = Host("codex", tool_prefix="memory_"), codex.Codex
     events = {  # noqa: RUF012
         "SessionStart": {},
-        "UserPromptSubmit": {"prompt": "prompt"},
+        "UserPromptSubmit": {"prompt": "prompt", "prompt_id": "turn_id"},
         "PostToolUse": {"tool": "tool_name", "given": "tool_input"},
         "Stop": {"answer": "last_assistant_message"},
         "Interrupt": {},

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -20,10 +21,12 @@ from ...limits import QUERY_CHARS
 from ...model import Caller, Host
 from ...recall.composing import within_units
 from ...sessions import activation
-from ...sessions.transcripts.reader import Reader
+from ...sessions.transcripts.reader import Reader, is_sent_by_agent
+from ...store.turn import Turn
 from ...text import to_json
 from ..wire import Json
 
+T = TypeVar("T")
 TOOL = "host.hook"  # not in the list of tools, and both hosts refuse a model's call to any other
 _HOST_WAITS, _SAVE_SECONDS = 5, 0.5
 _COMMON = {"event": "hook_event_name", "session": "session_id", "cwd": "cwd", "transcript": "transcript_path"}
@@ -132,19 +135,20 @@ class Adapter:
         if is_subagents:
             return ""
         if hook.event == "SessionStart":  # only after a compaction
-            self._call("compacted", sessions.compacted)
+            _call(self.memory, "compacted", sessions.compacted)
             return self._prompt("")
         if hook.event != "UserPromptSubmit":
             self._save(
                 {"Stop": "completed", "StopFailure": "error"}.get(hook.event, "interrupted"), hook.answer
             )
             return ""
-        if self.asked:  # Claude Code does not say when the user interrupts
+        # A report or more typing can join a turn. Claude Code does not say when the user interrupts one.
+        if self.asked and hook.prompt_id != self.asked.prompt_id and not is_sent_by_agent(hook.prompt):
             self._save("interrupted")
         with self._changing:
-            self.asked, self._number = hook, self._number + 1
+            self.asked, self._number, before = self.asked or hook, self._number + 1, self.reader.turn.prompt
             self.reader.ask(hook.prompt)
-        return self._prompt(self.reader.turn.prompt) if self.reader.turn.prompt else ""
+        return self._prompt(typed) if (typed := self.reader.turn.prompt.removeprefix(before).strip()) else ""
 
     def _enter(self, hook: Hook) -> None:
         with self._changing:
@@ -161,15 +165,9 @@ class Adapter:
             self.memory = self._stores.memory(own.caller, hook.cwd) if is_within else own
             self.reader.transcript.cwd = hook.cwd
 
-    def _call(self, name: str, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        memory = self.memory
-        return activation.recorded(
-            memory.layout, name, memory.caller.session, lambda: function(memory, *arguments, **options)
-        )
-
     def _prompt(self, text: str) -> str:
         deadline, missed, self._missed = time.monotonic() + _HOST_WAITS - 1, self._missed, [self._number]
-        given: str = self._call("prompt", prompts.prompt, text, self._number, missed_turns=missed)
+        given = _call(self.memory, "prompt", prompts.prompt, text, self._number, missed_turns=missed)
         if is_in_time := time.monotonic() < deadline:
             self._missed = []
         return given * is_in_time
@@ -184,7 +182,7 @@ class Adapter:
         told = (mid_turn.tool_result(self.memory, self._number, *each) for each in asked if not is_subagents)
         return next(filter(None, told), "")
 
-    def _take_turn(self, outcome: str, answer: str | None) -> Any:
+    def _take_turn(self, outcome: str, answer: str | None) -> Turn:
         with self._changing:
             turn, sender = self.reader.turn, self._sender_within(0)
             turn.prompt, turn.is_from_person = turn.prompt * (sender != "agent"), sender == "person"
@@ -197,7 +195,11 @@ class Adapter:
         """Saves run in order. The host is not kept waiting for git or for the store's lock."""
         self._sender_within(_SAVE_SECONDS)
         wait(
-            [self._saves.submit(self._call, "turn_end", sessions.turn_end, self._take_turn(outcome, answer))],
+            [
+                self._saves.submit(
+                    _call, self.memory, "turn_end", sessions.turn_end, self._take_turn(outcome, answer)
+                )
+            ],
             _SAVE_SECONDS,
         )
 
@@ -206,4 +208,9 @@ class Adapter:
         if self.memory.caller.session:
             turn = self._take_turn("interrupted", None) if self.asked or self.reader.turn.files else None
             with suppress(Refusal, OSError):
-                self._call("session_end", sessions.session_end, event, turn)
+                _call(self.memory, "session_end", sessions.session_end, event, turn)
+
+
+def _call(memory: Memory, name: str, function: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    run = partial(function, memory, *arguments, **options)
+    return activation.recorded(memory.layout, name, memory.caller.session, run)
