@@ -41,7 +41,7 @@ def hooks(bench: Bench) -> Iterator[Table]:
 
 def _turn(watch: Stopwatch, server: Server, client: str, question: str, file: str) -> None:
     given = json.dumps({"file_path": file}) if client == "claude-code" else {"command": f"cat {file}"}
-    events = {
+    events: dict[str, Json] = {
         "UserPromptSubmit": {"prompt": question, "prompt_id": question},
         "PostToolUse": {"tool": "Read", "given": given},
         "Stop": {"answer": "Done."},

@@ -43,7 +43,7 @@ def test_install_repeats_and_uninstall_leaves_no_trace(start, kind, has_own_sett
         if kind is Codex:
             put(
                 agent.config,
-                f'# Mine\n{agent.config.read_text()}\n[mcp_servers.own]  # off\ncommand = "x"\nenabled = false\n',
+                f'# Mine\n{agent.config.read_text()}\n[mcp_servers.a] # x\ncommand="x"\nenabled=false\n',
             )
             agent.approve_hooks()
     before = settings_of(agent)

@@ -114,7 +114,7 @@ def test_machines_that_had_memory_before_their_first_sync_read_both(place, remot
         assert machine.root.name in turn["snippet"]
     assert "walrus" not in in_remote(remote)
     names = git(remote, "ls-tree", "-r", "--name-only", "main").decode().split()
-    assert {Path(name).suffix for name in names} == {".md", ".ndjson", ".json"}
+    assert {Path(name).suffix for name in names} == {".md", ".ndjson", ".json", ""}
 
 
 def test_a_ruling_is_seen_after_a_log_was_rewritten_twice(machines):

@@ -8,6 +8,7 @@ from pathlib import Path
 from .. import COMMAND
 from ..errors import Refusal
 from ..store.checkouts import Checkouts, Known
+from ..store.files import make_folder
 from ..store.layout import space_name, space_of
 from .memory import USER_SPACE, Memory, folder_named
 
@@ -31,7 +32,7 @@ class Links:
 
 def links(memory: Memory) -> Links:
     """The other checkouts and spaces that share this memory, and those that perhaps should."""
-    project, known = memory.project, Checkouts(memory.settings.home)
+    project, known = memory.project, Checkouts(memory.settings)
     joined = {name: Relative(name, None) for name in project.spaces}
     joined |= {each.space: Relative(each.space, _place(each, known)) for each in project.group}
     others = [each for name, each in joined.items() if name != project.own.space]
@@ -67,7 +68,8 @@ def _doubts(memory: Memory, known: Checkouts) -> Iterator[Relative]:
 
 def link(memory: Memory, target: str) -> Links:
     """Share this project's memory with a space, given by its name or by its project's folder."""
-    own, space, known = memory.project.own, _space_named(memory, target), Checkouts(memory.settings.home)
+    make_folder(memory.settings.home)
+    own, space, known = memory.project.own, _space_named(memory, target), Checkouts(memory.settings)
     if space != own.space:
         known.save(own.model_copy(update={"linked": sorted({*own.linked, space})}))
     return links(replace(memory))
@@ -76,7 +78,7 @@ def link(memory: Memory, target: str) -> Links:
 def part(memory: Memory, target: str) -> Links:
     """Take a space, by default this checkout's, out of the project. Each space keeps the notes in it."""
     space = _space_named(memory, target) if target else memory.project.own.space
-    group, known = memory.project.group, Checkouts(memory.settings.home)
+    group, known = memory.project.group, Checkouts(memory.settings)
     linked = [each for each in group if space in each.linked or (each.space == space and each.linked)]
     for each in linked:
         rest = [name for name in each.linked if space not in (name, each.space)]
@@ -93,7 +95,7 @@ def part(memory: Memory, target: str) -> Links:
 def _space_named(memory: Memory, target: str) -> str:
     if not memory.follows_project:
         raise Refusal("store_is_fixed", "the space or memoryRoot setting chooses this memory. Leave it out.")
-    known = {each.space for each in Checkouts(memory.settings.home).all}
+    known = {each.space for each in Checkouts(memory.settings).all}
     if target == space_name(target) != USER_SPACE and (
         target in known or (memory.settings.home / target).is_dir()
     ):

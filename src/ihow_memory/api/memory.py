@@ -194,7 +194,10 @@ class Memory:
 
     def index(self, layout: Layout | None = None) -> Index:
         """The project's store, or the given one, created if need be."""
-        return self.stores.index(layout or self.layout)
+        index = self.stores.index(layout or self.layout)
+        if not self.project.own.machine:  # this may have made the home, so the checkout can be recorded now
+            self.stores.projects.of(self.checkout)
+        return index
 
     def at(self, folder: Path) -> "Memory":
         """The same store, seen from another folder."""

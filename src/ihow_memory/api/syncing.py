@@ -21,6 +21,7 @@ from .rulings import link
 from .status import Problem
 
 _TRIES, _ANY_SIZE = 4, 2**30
+_MARK = ".ihow-memory"  # says that a repository is a home's remote
 _TIME = ".time"  # beside a hand-written note in the remote, since git keeps no file's date
 _RECORD = re.compile(rf"\{checkouts.FOLDER}/[\w.-]+\.json")
 _IN_STORE = re.compile(rf"(\{TEAM_RULINGS}/\w+|[\w-][\w.-]*)/((?:memory|projects)/[^\x00-\x1f\\]+)")
@@ -77,7 +78,7 @@ class _Exchange:
             # A project's own URL, given by mistake, would hand all of the user's notes to their team.
             names = [name for branch in self.remote.fetch() for name in self.remote.tree(branch)]
             strays = [name for name in names if not _COMES_WITH_REPOSITORY.fullmatch(name)]
-            if strays and not any(map(_RECORD.fullmatch, names)):
+            if strays and _MARK not in names:
                 raise Refusal("remote_not_empty", f"it holds {strays[0]}. Give an empty repository.")
             write_text(self._home / remote.FOLDER / "url", self.report.remote)
             theirs = self.remote.tree(commit := self.remote.commit_at(FETCHED))
@@ -86,8 +87,8 @@ class _Exchange:
                 self.remote.mark_taken_in(commit)
             try:
                 if changes := dict(self._changes_from(theirs)):
-                    self.remote.push(commit, changes)
-                self.report.sent = sum(not name.endswith(_TIME) for name in changes)
+                    self.remote.push(commit, changes | {_MARK: b""})
+                self.report.sent = sum(bool(self._place(name)) for name in changes)
                 break
             except Refusal as refusal:  # try again only if another machine has just pushed
                 if not (

@@ -55,7 +55,7 @@ def erase_copies(memory: Memory, notes: list[Note]) -> None:
     append_lines(layout.state / _PURGED, "".join(f"{line}\n" for line in lines))
     eraser = Withheld([Sentences([note.body for note in notes], traces)], dangers=False)
     # The project's history may be kept with any of its checkouts.
-    known = Checkouts(memory.settings.home)
+    known = Checkouts(memory.settings)
     users = (each for each in known.all if layout.space in (each.space, *each.linked))
     spaces = {member.space for each in users for member in known.group_of(each)}
     project = {layout, memory.layout, *map(memory.stores.space, spaces)}

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from .files import make_folder, private, write_text
+from ..settings import Settings
+from .files import private, write_text
 
-FOLDER = ".projects"  # under the home
+FOLDER = ".projects"
 
 
 class Known(BaseModel):
@@ -34,14 +35,19 @@ class Known(BaseModel):
         return not set(self.commits).isdisjoint(other.commits)
 
 
-class Checkouts:
-    """Every record under one home, oldest first."""
+def folder_of(settings: Settings) -> Path:
+    """With a shared root, the records decide only where history is, so they are kept beside that."""
+    return ((settings.memory_root and settings.state_root) or settings.home) / FOLDER
 
-    def __init__(self, home: Path) -> None:
-        self._folder, self.machine, self.all = home / FOLDER, "", list[Known]()
-        with suppress(OSError):  # on a read-only home, each folder simply keeps its own space
-            make_folder(self._folder)
-            with suppress(FileExistsError), open(self._folder / ".machine", "x", opener=private) as file:
+
+class Checkouts:
+    """Every record, oldest first."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._folder, self.machine, self.all = folder_of(settings), "", list[Known]()
+        with suppress(OSError):  # none is kept while the home is read-only, or has yet to be made
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            with open(self._folder / ".machine", "x", opener=private) as file:
                 file.write(os.urandom(6).hex())
         with suppress(OSError, ValueError):
             self.machine = (self._folder / ".machine").read_bytes().decode().strip()
@@ -59,7 +65,8 @@ class Checkouts:
         if known not in self.all:
             self.all.append(known)
         text = known.model_dump_json(exclude_defaults=True, indent=2)
-        write_text(self._folder / f"{known.space}.{known.machine}.json", text + "\n")
+        if self._folder.is_dir():
+            write_text(self._folder / f"{known.space}.{known.machine}.json", text + "\n")
 
     def group_of(self, own: Known) -> list[Known]:
         """The checkouts that share its memory, oldest first."""

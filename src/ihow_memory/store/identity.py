@@ -12,7 +12,7 @@ from ..git import Checkout, checkout_at
 from ..settings import Settings
 from ..text import sha256, well_formed
 from . import lineage
-from .checkouts import FOLDER, Checkouts, Known
+from .checkouts import Checkouts, Known, folder_of
 from .files import stamp_at
 from .layout import Layout, space_name, space_of
 
@@ -34,7 +34,7 @@ class Projects:
     """Asked on every call, so an answer is kept until something that it rests on changes."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._records = settings, folder_of(settings)
         self._answers: dict[Checkout, tuple[list[str], Project]] = {}
 
     def of(self, checkout: Checkout) -> Project:
@@ -47,10 +47,10 @@ class Projects:
     def _version(self, checkout: Checkout, project: Project) -> list[str]:
         home, git_dir = self._settings.home, checkout.git_dir
         watched = f"{git_dir}/config" if git_dir and project.own.commits else git_dir or checkout.main
-        return [stamp_at(home), stamp_at(f"{home}/{FOLDER}"), stamp_at(watched)]
+        return [stamp_at(home), stamp_at(self._records) or stamp_at(self._records.parent), stamp_at(watched)]
 
     def _identify(self, checkout: Checkout) -> Project:
-        known = Checkouts(self._settings.home)
+        known = Checkouts(self._settings)
         own = self._record(known, checkout, looks_around=True)
         group = known.group_of(own)
         names = dict.fromkeys(name for each in (own, *group) for name in (each.space, *each.linked))
