@@ -201,7 +201,7 @@ def _speed(bench: Bench) -> Table:
         watch.report(table, column)
         for row, ms in once.items():
             table.put_amount(row, column, ms, "ms")
-        index_bytes = sum(file.stat().st_size for file in home.memory_home.rglob("turns.sqlite"))
+        index_bytes = sum(file.stat().st_size for file in home.memory_home.rglob("turns-*.sqlite"))
         table.put_amount("index on disk", column, index_bytes / 1e6, "MB")
     table.put_targets(_TARGETS)
     return table
@@ -222,7 +222,7 @@ def _prompts_while_indexing(bench: Bench, home: Home, watch: Stopwatch) -> None:
         for _ in bench.rounds(0.25):
             time.sleep(0.02)
             watch.time("later prompt during the first index", session.prompt, next(questions))
-    for file in list(home.memory_home.rglob("turns.sqlite*")):
+    for file in list(home.memory_home.rglob("turns-*.sqlite*")):
         file.unlink()
 
 

@@ -36,3 +36,32 @@ jobs:
         with:
           name: gate-receipt-${{ matrix.python }}
           path: build/gate-receipt.json
+
+  # These have yet to pass, so the docs call both systems untested.
+  other-systems:
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 20
+    continue-on-error: true
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, windows-latest]
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - run: git config --global core.autocrlf false # the vendored Core is checked by its hashes
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install . pytest hypothesis filelock uv hatchling
+      - run: dsh-ihow-memory demo
+      - run: |
+          dsh-ihow-memory add "The billing service listens on port 7421."
+          dsh-ihow-memory reindex
+          dsh-ihow-memory purge "$(dsh-ihow-memory search billing | cut -f1)" --yes
+          dsh-ihow-memory doctor
+      - run: pytest tests/unit

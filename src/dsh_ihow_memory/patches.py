@@ -105,7 +105,13 @@ def compose(patches: list[Patch]) -> tuple[Row, list[Row]]:
     for patch in patches:
         for entry in patch.entries:
             if "insert" in entry:
-                inserted += [Row(dict(row), [(patch, row)]) for row in _inserted(entry["insert"])]
+                for fields in _inserted(entry["insert"]):
+                    # Of two rows with one id, the later one runs. Renaming the id must reach both.
+                    twin = next(
+                        (row for row in inserted if row.fields.get("id", ...) == fields.get("id")), None
+                    )
+                    inserted = [row for row in inserted if row is not twin]
+                    inserted.append(Row(dict(fields), [*(twin.sources if twin else ()), (patch, fields)]))
             elif "id" in entry:
                 targets = [row for row in (ours, *inserted) if row.fields.get("id") == entry["id"]]
                 for row in targets[-1:]:

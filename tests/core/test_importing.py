@@ -178,6 +178,11 @@ def test_an_edited_source_retires_its_old_version(place):
     assert place.cli("import", source, "--yes")["counts"] == {"new": 1, "kept": 1}
 
 
+def test_a_list_of_links_retires_the_notes_that_it_once_held(place):
+    place.cli("import", file := put(place.root / "MEMORY.md", "The heron drains at noon."), "--yes")
+    assert place.cli("import", put(file, "- [Heron](heron.md)\n"), "--yes")["counts"] == {"retired": 1}
+
+
 def test_a_long_file_is_taken_by_section(place):
     sections = {
         "Build": "Build with just.\n\n```sh\n# the heron target\njust heron\n```",

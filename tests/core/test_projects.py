@@ -189,6 +189,25 @@ def test_a_project_keeps_its_memory_through_changes_in_place(place, source):
         assert found(place, folder, "heron") == [NOTE]
 
 
+def test_a_move_between_disks_is_followed_and_a_sibling_copy_of_a_template_is_not(place):
+    template = repository(place.root / "template")
+    commit(first := shutil.copytree(template, place.root / "first"), "own.py")
+    place.cli("add", NOTE, cwd=first)
+    moved = shutil.copytree(first, place.root / "moved")  # as `mv` does it
+    shutil.rmtree(first)
+    assert found(place, shutil.copytree(template, place.root / "second"), "heron") == []
+    commit(moved, "later.py")
+    assert found(place, moved, "heron") == [NOTE]
+
+
+def test_a_file_taken_from_a_deleted_project_brings_no_memory(place):
+    place.cli("add", NOTE, cwd=(old := put(place.root / "old/LICENSE", "Free.").parent))
+    (new := place.root / "new").mkdir()
+    shutil.copy2(old / "LICENSE", new)
+    shutil.rmtree(old)
+    assert found(place, new, "heron") == []
+
+
 def test_a_copy_is_not_a_move(place):
     place.cli("add", NOTE, cwd=repository(place.project))
     copy = shutil.copytree(place.project, place.root / "copy")

@@ -206,7 +206,7 @@ def test_a_first_prompt_during_a_long_scan_still_withholds_what_was_forgotten(pl
     chat.forget(needle=chat.save("The acquisition target is Zebracorp."))
     folder = memory_of(chat)
     chat.server.stop()
-    for index in place.home.rglob("notes.sqlite*"):
+    for index in place.home.rglob("notes-*.sqlite*"):
         index.unlink()
     for number in range(5000):  # these are indexed before the forgotten note
         put(folder / f"scopes/z/{number}.md", f"Shelf {number} holds cables.")

@@ -1,6 +1,7 @@
 """Search and recall by meaning, with a small English model from the hub."""
 
 import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -225,9 +226,18 @@ def test_a_failed_enable_changes_nothing_and_only_enable_asks_the_hub(place, hos
         assert place.cli("semantic", "status")["model"] == MODEL
         assert hub.asked == []
         assert "404" in place.run("semantic", "enable", "--model", "some/model").stderr
-        assert "/api/models/some/model" in hub.asked
+        assert any(path.startswith("/api/models/some/model") for path in hub.asked)
         hub.shutdown()
     assert sorted(models_of(place).rglob("*")) == before
+
+
+def test_a_model_that_was_fetched_once_can_be_enabled_offline(place, host):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        nowhere = f"127.0.0.1:{unanswered.getsockname()[1]}"
+        for offline in ({"HF_HUB_OFFLINE": "1"}, {}, {"ALL_PROXY": f"socks5://{nowhere}"}):
+            env = {"HF_HOME": HUB_ENV["HF_HOME"], "HF_ENDPOINT": f"http://{nowhere}", **offline}
+            assert place.cli("semantic", "enable", "--model", MODEL, **env)["state"] == "ready"
 
 
 def test_the_libraries_load_only_for_a_command_that_needs_the_model(place, host):

@@ -202,6 +202,8 @@ def test_purge_reaches_the_other_machine_and_says_what_remains(machines, first):
     )
     laptop.cli("promote", path)
     laptop.cli("journal", "Saw the marmot.")
+    laptop.cli("forget", path, "--yes", "--reason", "It no longer drains at noon.")
+    exchange(laptop, desk) if first else None
     assert "git's history" in desk.run("purge", path, "--yes").stdout
     desk.cli("purge", desk.cli("search", "desk numbat")["results"][0]["id"], "--yes")
     exchange(machines[first], machines[1 - first])

@@ -125,3 +125,16 @@ def test_the_npm_plugin_must_go_first(user):
     before = user.files()
     assert "dsh plugin --profile web remove dsh-ihow-memory" in user.refusal("install", "--profile", "web")
     assert user.files() == before
+
+
+@pytest.mark.parametrize("row", [{"id": "ihow-memory", "name": "dsh-ihow-memory"}, *mcp_row()["insert"]])
+def test_a_row_that_is_there_twice_is_taken_over_once(user, row):
+    path = user.patch("web", [{"insert": [row]}, {"insert": [row]}])
+    user.json("install", "--profile", "web")
+    before = path.read_bytes()
+    assert (
+        user.json("install", "--profile", "web")[0]["status"] == "unchanged" and path.read_bytes() == before
+    )
+    rows = YAML().load(user.run([user.bin, "--profile", "web", "--dump-config"]).stdout)
+    running = {each["id"]: each for each in rows if "ihow" in str(each).lower()}.values()
+    assert [each["id"] for each in running if not each.get("disabled")] == ["ihow-memory"]

@@ -63,7 +63,8 @@ class Connection {
    */
   constructor(python, env, onEnd) {
     // Its own process group: a terminal's Ctrl-C must not end it before the last writes drain.
-    this.child = spawn(python, ['-I', LAUNCHER, 'serve', '--host'], { env, detached: true, windowsHide: true })
+    const detached = process.platform !== 'win32' // there it would open a console window
+    this.child = spawn(python, ['-I', LAUNCHER, 'serve', '--host'], { env, detached, windowsHide: true })
     /** @param {string} cause */
     const end = (cause) => {
       if (this.failure) return

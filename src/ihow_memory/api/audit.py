@@ -1,22 +1,18 @@
-"""The audit trail, undoing a write, and erasing a note for good."""
+"""The audit trail, and undoing a write."""
 
 from dataclasses import dataclass
 from itertools import islice
 
 from ..errors import Refusal
-from ..index.note import Note
 from ..policy.secrets import redact
-from ..search.semantic import erase_unused_vectors
-from ..store import digests, events, journal, remote
+from ..store import events, journal
 from ..store.layout import Layout
-from ..store.merging import other_version_prefix
 from ..store.writer import writing
 from ..text import clip
 from .forgetting import retire
 from .memory import Memory
 from .results import Outcome
 from .rulings import linked
-from .withheld import erase_copies
 
 
 @dataclass
@@ -69,36 +65,3 @@ def rollback(memory: Memory, event_id: str) -> Outcome:
     with writing(layout) as writer:
         undone = writer.roll_back(notes[0].path, notes[0].key, event.id, memory.caller.actor)
     return Outcome("rolled-back", memory.note_ref(notes[0]), undone.id)
-
-
-def purge(memory: Memory, ref: str) -> Outcome:
-    """Erase a note, and the model's own note on it, from its file and from every copy that we made."""
-    named = memory.notes(ref)
-    if named[0].is_team:
-        raise Refusal("note_is_the_teams", f"delete {named[0].path} in a commit, or hide it with `forget`.")
-    left = [
-        f"The team's copy stays: delete {copy.path} in a commit." for copy in memory.team_copies(named[0])
-    ]
-    if remote.is_set_up(home := memory.settings.home) and not named[0].layout.shared:
-        left.append(
-            "Sync erases it on your other machines. If it was ever synced, it stays in git's history: in your"
-            f" remote, and in {home / remote.FOLDER} on each machine. To be rid of it, sync everywhere,"
-            " delete those, and sync to a new remote."
-        )
-    erase(memory, named)
-    return Outcome("purged", memory.note_ref(named[0]), hint=" ".join(left) or None)
-
-
-def erase(memory: Memory, named: list[Note]) -> None:
-    """Erase some notes of one file, with the model's notes on them and the versions that sync set aside."""
-    explanations = [note for note in linked(memory, events.EXPLAINED, named) if not note.is_vouched]
-    waiting = [] if named[0].is_part else memory.index(named[0].layout).newest("review")
-    versions = [note for note in waiting if note.path.startswith(other_version_prefix(named[0].path))]
-    for notes in (*([note] for note in explanations + versions), named):
-        layout, path = notes[0].layout, notes[0].path
-        erase_copies(memory, notes)
-        with writing(layout) as writer:
-            writer.erase(path, {note.key for note in notes}, memory.caller.actor, is_part=notes[0].is_part)
-        digests.remove_citing(layout, path)
-        memory.index(layout).rebuild()
-        erase_unused_vectors(memory.index(layout))

@@ -85,7 +85,7 @@ class _Import:
             # New tags alone are not worth a person's approval.
             if not new or (new.keywords != old.keywords and not old.is_vouched):
                 outdated.append(old)
-                self._retire(old, rows[0].origin)
+                self._retire(old)
         for draft, row in zip(drafts, rows, strict=True):
             if draft:
                 self._take(draft, row, outdated)
@@ -118,7 +118,8 @@ class _Import:
         alike = (n for n in namesakes if len(words & (own := set(terms(n.body)))) >= 0.7 * len(own))
         return [*self.earlier[source], *alike]
 
-    def _retire(self, old: Note, origin: str) -> None:
+    def _retire(self, old: Note) -> None:
+        origin = old.fields.get("imported_from", "")
         row = ImportedItem(origin, old.title, "retired", self.memory.note_ref(old), "its source has changed")
         if old.pin:
             row.status, row.reason = "kept", "its source has changed, but you pinned it"

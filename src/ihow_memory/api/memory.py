@@ -4,15 +4,17 @@ import os
 import re
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ..errors import Refusal
 from ..git import Checkout, checkout_at
+from ..index.cache import Cache
 from ..index.note import Note
 from ..index.queries import Index
 from ..index.turns import TurnIndex
@@ -23,11 +25,14 @@ from ..policy.secrets import redact
 from ..recall.removals import Removals
 from ..settings import Settings
 from ..store.checkouts import Known
-from ..store.files import make_folder, stamp_at
+from ..store.files import stamp_at
 from ..store.history import History
 from ..store.identity import Project, Projects
 from ..store.layout import TEAM, Layout, space_name, space_of
 
+Key = TypeVar("Key")
+Opened = TypeVar("Opened", bound=Cache)
+_MOST_OPEN = 16
 USER_SPACE = "_user"  # holds the notes that are kept for every project
 _FILE = r".*\.(?i:md|markdown)"
 _TAG = re.compile(rf"({_FILE})?#([0-9a-f]{{8}})|({_FILE})(?::\d+)?", re.DOTALL)
@@ -70,16 +75,21 @@ class Stores:
 
     def index(self, layout: Layout) -> Index:
         """Creates the store if it does not exist yet."""
-        with self._opening:
-            if layout not in self._indexes:
-                make_folder(layout.memory)
-                self._indexes[layout] = Index(layout, watch=self._watch, progress=self._progress)
-            return self._indexes[layout]
+        return self._kept_open(
+            self._indexes, layout, lambda: Index(layout, watch=self._watch, progress=self._progress)
+        )
 
     def turn_index(self, history: History) -> TurnIndex:
+        return self._kept_open(self._turn_indexes, history, lambda: TurnIndex(history))
+
+    def _kept_open(self, opened: dict[Key, Opened], key: Key, open_it: Callable[[], Opened]) -> Opened:
+        """Each takes threads and file descriptors, so the one that has been idle longest is closed."""
         with self._opening:
-            opened = self._turn_indexes
-            return opened.get(history) or opened.setdefault(history, TurnIndex(history))
+            cache = opened[key] = opened.pop(key, None) or open_it()
+            idle = opened.pop(next(iter(opened))) if len(opened) > _MOST_OPEN else None
+        if idle:
+            idle.close()
+        return cache
 
     def removals(self, root: Path) -> Removals:
         return self._removals.get(root) or self._removals.setdefault(root, Removals(root))
@@ -261,6 +271,7 @@ class Memory:
             index.refresh([path])  # the file may have been edited a moment ago
             return [note for note in index.in_file(path) if note.key.startswith(tag)]
         found = [note for index in self.indexes for note in index.with_key(tag)]
+        found = [note for note in found if note.conflict in ("", note.path)] or found  # rather than its copy
         if len(files := sorted(set(map(self.file_ref, found)))) > 1:
             raise Refusal("ambiguous_reference", f"#{tag} is in {' and '.join(files[:5])}. Give a path.")
         return self.lookup(f"{files[0]}#{tag}") if files else []

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from .. import COMMAND
@@ -15,8 +16,8 @@ from ..store.layout import EVENT_FOLDERS, TEAM_RULINGS, Layout, confined, is_mar
 from ..store.notes import parse, without
 from ..store.remote import FETCHED, Remote, Tree, blob_id
 from ..store.writer import writing
-from .audit import erase
 from .memory import Memory
+from .purging import erase
 from .rulings import link
 from .status import Problem
 
@@ -125,7 +126,7 @@ class _Exchange:
                 self.report.received += 1
                 if name.endswith(".ndjson"):
                     with writing(place[0]) as writer:
-                        writer.merge_log(place[1], new)
+                        writer.rewrite_log(place[1], partial(merging.merged_log, theirs=new))
                 else:
                     self._take_note(replace(self.memory, chosen=place[0]), place[1], was, new, time)
 
@@ -133,9 +134,7 @@ class _Exchange:
         layout, other = memory.layout, ""
         if was and layout not in self.purges:
             self.purges[layout] = list(events.newest_first(layout, events.PURGED))
-        purged = {
-            key for e in self.purges.get(layout, ()) if e.path == ref for key in e.metadata.get("keys", ())
-        }
+        purged = {key for e in self.purges.get(layout, ()) if e.path == ref for key in e.keys}
         if purged:  # on either machine. This one's history may hold copies of it too
             gone = purged - {note.key for note in parse(ref, decoded(theirs)).sections}
             if notes := [note for note in memory.lookup(ref) if note.key in gone]:

@@ -77,4 +77,5 @@ def remove_crash_entries(memory: Memory, layout: Layout, is_unwanted: Callable[[
         with writing(layout) as writer:
             for entry in entries:
                 writer.erase(entry.path, {entry.key}, memory.caller.actor, is_part=True)
-        index.rebuild()
+        index.refresh(entry.path for entry in entries)
+        index.erase_deleted()

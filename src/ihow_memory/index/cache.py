@@ -11,15 +11,32 @@ from ..errors import Refusal
 from .database import Database, discard
 
 T = TypeVar("T")
+_OUR_FAULTS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISUSE, sqlite3.SQLITE_RANGE, sqlite3.SQLITE_MISMATCH)
 
 
 class Cache:
     def __init__(self, file: Path, schema: str) -> None:
         self.file, self._schema = file, schema
         self.in_memory_because: str | None = None
+        self.closed = threading.Event()
         self._db: Database | None = None
         self._mutex, self._scanning = threading.RLock(), threading.RLock()
         self._scanned = threading.Event()  # every file has been compared with this database
+
+    def close(self) -> None:
+        """Give up its files and threads. A call that is still using it opens it again."""
+        self.closed.set()
+        with self._mutex:
+            self._close()
+
+    def erase_deleted(self) -> None:
+        """Leave no trace of what has been removed, in this format's file or in another's."""
+
+        def erase(db: Database) -> None:
+            with self._mutex:
+                db.erase_deleted()
+
+        self._recovering(erase)
 
     def _close(self) -> None:
         if self._db:
@@ -46,11 +63,20 @@ class Cache:
                 return work(db)
             except (sqlite3.Error, OSError) as error:
                 failure = error
+                code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
                 with self._mutex, suppress(OSError):
+                    if (
+                        db
+                        and db is self._db
+                        and isinstance(error, sqlite3.Error)
+                        and code in _OUR_FAULTS
+                        and db.is_sound()
+                    ):
+                        raise  # a mistake of ours, which a new index would only hide
                     if db is None or db is self._db:  # else another thread has already recovered
                         self._close()
                         if attempt:
                             self.in_memory_because = str(error)
-                        elif getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                        elif code != sqlite3.SQLITE_BUSY:
                             discard(self.file)
         raise Refusal("index_unavailable", f"{failure}. The notes are safe; try again.")

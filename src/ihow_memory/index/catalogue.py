@@ -12,6 +12,7 @@ from ..policy.admission import danger_in
 from ..policy.secrets import find_secret, redact
 from ..policy.standing import Ruling, record_of
 from ..store import notes
+from ..store.conflicts import conflict_in
 from ..store.files import read_text, stamp
 from ..store.layout import Layout, kind_of
 from ..text import to_json
@@ -24,13 +25,14 @@ CREATE INDEX files_with_problem ON files(problem) WHERE problem IS NOT NULL;
 CREATE TABLE notes(
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, key TEXT, text_hash TEXT, body_hash TEXT, at TEXT,
     day TEXT, actor TEXT, line INTEGER, is_part INTEGER, kind TEXT, visibility TEXT, automatic INTEGER,
-    flag TEXT, danger TEXT, title TEXT, keywords TEXT, metadata TEXT, text TEXT,
+    flag TEXT, danger TEXT, conflict TEXT, title TEXT, keywords TEXT, metadata TEXT, text TEXT,
     standing TEXT, pin TEXT, forgotten INTEGER, lane INTEGER);
 CREATE INDEX notes_by_path ON notes(path);
 CREATE INDEX notes_by_key ON notes(key);
 CREATE INDEX notes_by_body ON notes(body_hash);
 CREATE INDEX notes_by_lane ON notes(lane, standing, at);
 CREATE INDEX notes_pinned ON notes(pin) WHERE pin != '';
+CREATE INDEX notes_in_conflict ON notes(conflict) WHERE conflict != '';
 CREATE TABLE logs(log TEXT PRIMARY KEY, mark TEXT, stamp TEXT, read_to INTEGER) WITHOUT ROWID;
 CREATE TABLE rulings(
     log TEXT, position INTEGER, at TEXT, kind TEXT, path TEXT, key TEXT, whole_file INTEGER, is_ours INTEGER,
@@ -66,13 +68,15 @@ def read(layout: Layout, path: str) -> Contents:
         text = read_text(layout.filename(path))
     except (OSError, Refusal) as error:
         return Contents(path, stamp(status), [], getattr(error, "strerror", None) or str(error))
-    kind = find_secret(text)
+    kind, (conflict, told) = find_secret(text), conflict_in(path, text)
     problem = kind and f"secret_in_note: it holds a secret ({kind}), which is shown as [redacted]."
-    found = _notes_in(layout, path, text, status.st_mtime, has_secret=bool(kind))
-    return Contents(path, stamp(status), list(found), problem)
+    found = notes_in(layout, path, text, status.st_mtime, conflict, has_secret=bool(kind))
+    return Contents(path, stamp(status), list(found), problem or told or None)
 
 
-def _notes_in(layout: Layout, path: str, text: str, modified: float, *, has_secret: bool) -> Iterator[Note]:
+def notes_in(
+    layout: Layout, path: str, text: str, modified: float = 0, conflict: str = "", *, has_secret: bool = False
+) -> Iterator[Note]:
     file = (notes.parse_team if layout.checkout else notes.parse)(path, text)
     kind, line, counted = kind_of(path), 1, 0
     is_part = kind == "journal" or len(file.sections) > 1
@@ -86,7 +90,7 @@ def _notes_in(layout: Layout, path: str, text: str, modified: float, *, has_secr
         at, whole = section.at or clock.instant_of(modified), f"{title}\n\n{body}" if title else body
         yield Note(
             layout, 0, path, section.key, text_hash, body_hash, at, section.day, actor, line, is_part, kind,
-            file.visibility, file.automatic, flag, danger, title, keywords, metadata, whole,
+            file.visibility, file.automatic, flag, danger, conflict, title, keywords, metadata, whole,
         )  # fmt: skip
 
 
@@ -122,7 +126,7 @@ def record(db: Database, layout: Layout, files: Iterable[Contents]) -> None:
 
 
 def reapply_rulings(db: Database, layout: Layout, paths: list[str], keys: list[str]) -> None:
-    where = f"path IN {LISTED} OR key IN {LISTED}"
+    where = f"path IN {LISTED} OR key IN {LISTED} OR id IN (SELECT id FROM notes WHERE conflict != '')"
     for note in select(db, layout, where, to_json(paths), to_json(keys)) if paths or keys else ():
         before = replace(note)
         _apply_rulings(db, note)
@@ -135,12 +139,14 @@ def reapply_rulings(db: Database, layout: Layout, paths: list[str], keys: list[s
 
 def _apply_rulings(db: Database, note: Note) -> None:
     rows = db.sql.execute(
-        "SELECT at, kind, path, key, whole_file, is_ours, value FROM rulings WHERE path = ? OR key = ?"
+        "SELECT at, kind, path, key, whole_file, is_ours, value FROM rulings WHERE path IN (?, ?) OR key = ?"
         " ORDER BY at, log, position",
-        (note.path, note.key),
+        (note.path, note.conflict, note.key),
     )
-    holds = partial(_holds, db, note.key)
-    note.apply(record_of(note.path, note.key, note.at, note.text_hash, map(Ruling._make, rows), holds))
+    rulings = (ruling.for_copy(note.path, note.conflict) for ruling in map(Ruling._make, rows))
+    note.apply(
+        record_of(note.path, note.key, note.at, note.text_hash, rulings, partial(_holds, db, note.key))
+    )
 
 
 def _holds(db: Database, key: str, path: str) -> bool:

@@ -2,19 +2,39 @@
 
 import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .. import __version__
 from ..store.files import make_folder, private
 from .postings import Postings
 
 LISTED = "(SELECT value FROM json_each(?))"  # the items of a JSON array, for `IN`
 _PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL", "temp_store=MEMORY", "wal_autocheckpoint=4000")
-# Another version of the Core may read, redact or tokenise differently, so each builds the index afresh.
-_VERSION = zlib.crc32(__version__.encode()) >> 1
+_CORE = Path(__file__).parent.parent
+_WRITING_CODE = (  # all that decides what an index holds
+    "index/catalogue.py index/note.py index/passages.py index/postings.py index/replay.py index/terms.py"
+    " index/turns.py index/words/irregular.txt index/words/stop.txt policy/directives.py policy/paths.py"
+    " policy/key_formats.tsv policy/scanning.py policy/secret_values.py policy/secrets.py policy/standing.py"
+    " policy/wording.py store/conflicts.py store/files.py store/front_matter.py store/journal.py"
+    " store/notes.py"
+)
+# An upgrade that changes none of that keeps its indexes. Two that differ each have files of their own.
+FORMAT = zlib.crc32(b"".join((_CORE / name).read_bytes() for name in _WRITING_CODE.split())) >> 1
+_UNUSED_SECONDS = 14 * 86_400
+
+
+def file_in(folder: Path, kind: str) -> Path:
+    return folder / f"{kind}-{FORMAT:08x}.sqlite"
+
+
+def discard_other_formats(path: Path, unused_seconds: float = 0) -> None:
+    for other in path.parent.glob(f"{path.name.partition('-')[0]}*.sqlite"):
+        with suppress(OSError):
+            if other != path and time.time() - other.stat().st_mtime >= unused_seconds:
+                discard(other)
 
 
 class Database:
@@ -27,6 +47,7 @@ class Database:
             if not path.exists():  # closing a file that is open elsewhere in this process drops its locks
                 discard(path, suffixes=("-wal", "-shm"))
                 open(path, "ab", opener=private).close()
+            discard_other_formats(path, _UNUSED_SECONDS)
             self._inode = path.stat().st_ino
         self.sql = sqlite3.connect(path or ":memory:", 10, isolation_level=None, check_same_thread=False)
         for pragma in _PRAGMAS:
@@ -34,10 +55,10 @@ class Database:
         if self._version() == 0:
             with self.transaction():
                 if self._version() == 0:
-                    for statement in (*schema.split(";"), f"PRAGMA user_version={_VERSION}"):
+                    for statement in (*schema.split(";"), f"PRAGMA user_version={FORMAT}"):
                         self.sql.execute(statement)
                     Postings(self.sql)
-        if self._version() != _VERSION:
+        if self._version() != FORMAT:
             self.sql.close()
             raise sqlite3.DatabaseError("written by another version")
         self.postings = Postings(self.sql)
@@ -54,6 +75,16 @@ class Database:
         self.postings.compact()
         self.sql.execute("VACUUM")
         self.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if self.path:
+            discard_other_formats(self.path)
+
+    def is_sound(self) -> bool:
+        with suppress(sqlite3.Error):
+            self.postings.count('"a"')
+            return self._version() == FORMAT and self.sql.execute("PRAGMA quick_check(1)").fetchall() == [
+                ("ok",)
+            ]
+        return False
 
     def was_replaced(self) -> bool:
         try:

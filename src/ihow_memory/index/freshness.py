@@ -1,5 +1,6 @@
 """Keeping one store's index as fresh as its files, and rebuilding it whenever it cannot be trusted."""
 
+import sqlite3
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -9,10 +10,11 @@ from pathlib import Path
 from ..errors import Refusal
 from ..model import Progress
 from ..store import events
+from ..store.files import make_folder
 from ..store.layout import Layout, is_markdown, is_skipped
 from . import catalogue
 from .cache import Cache, T
-from .database import Database, discard
+from .database import Database, file_in
 from .replay import RecentLogs, Replay, unread_bytes
 
 _BATCH = 400  # files in a transaction; queries and other processes get their turn between batches
@@ -21,13 +23,14 @@ _BACKLOG_BYTES = 256 * 1024
 
 
 def index_file(layout: Layout) -> Path:
-    return layout.state / "notes.sqlite"
+    return file_in(layout.state, "notes")
 
 
 class FreshCache(Cache):
     """With `watch`, a thread follows hand edits; without, the files are scanned once."""
 
     def __init__(self, layout: Layout, *, watch: bool, progress: Progress | None = None) -> None:
+        make_folder(layout.memory)
         super().__init__(index_file(layout), catalogue.SCHEMA)
         self.layout, self.is_watched = layout, watch
         self.unusable: dict[str, str] = {}  # what a scan could not list, and why
@@ -97,10 +100,21 @@ class FreshCache(Cache):
         self._recovering(look_again)
 
     def rebuild(self) -> None:
-        with self._mutex:
-            self._close()
-            discard(self.file)
-        self.catch_up()
+        """Read every file again. A sound index is renewed in place, so other processes can go on using it."""
+
+        def mark_stale(db: Database) -> None:
+            with self._mutex, db.transaction():
+                if not db.is_sound():
+                    raise sqlite3.DatabaseError("it is damaged")
+                for change in (
+                    "files SET stamp = ''",
+                    "logs SET stamp = '', mark = ''",
+                    "notes SET line = 0",
+                ):
+                    db.sql.execute(f"UPDATE {change}")
+
+        self._recovering(mark_stale)
+        self.rescan()
 
     def _close(self) -> None:
         super()._close()

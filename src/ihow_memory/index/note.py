@@ -42,6 +42,7 @@ class Note:
     automatic: bool  # its file says that no person has approved it
     flag: str  # why its file is marked as flagged, if it is
     danger: str  # why its wording needs a person's approval, if it does
+    conflict: str  # the file of which it is a conflicted copy; its own, if it holds git's conflict markers
     title: str
     keywords: str
     metadata: str
@@ -113,4 +114,4 @@ class Note:
             self.lane = Lane.JOURNAL
         else:
             may_recall = self.kind == "curated" and self.visibility == "project" and self.pin != "changed"
-            self.lane = Lane.RECALL if may_recall else Lane.SEARCH
+            self.lane = Lane.RECALL if may_recall and not self.conflict else Lane.SEARCH

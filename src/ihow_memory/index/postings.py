@@ -67,9 +67,9 @@ class Postings:
 
     def remove(self, note_id: int) -> None:
         # FTS5 must be given the very tokens it indexed, which a newer stemmer might not produce again.
-        indexed = self._db.execute(
-            "DELETE FROM passages WHERE key BETWEEN ? AND ? RETURNING key, tokens", keys_of(note_id)
-        ).fetchall()
+        rows = "FROM passages WHERE key BETWEEN ? AND ?"
+        indexed = self._db.execute(f"SELECT key, tokens {rows}", keys_of(note_id)).fetchall()
+        self._db.execute(f"DELETE {rows}", keys_of(note_id))
         self._count(indexed, -1)
         unlist = "INSERT INTO postings (postings, rowid, tokens) VALUES ('delete', ?, ?)"
         self._db.executemany(unlist, indexed)

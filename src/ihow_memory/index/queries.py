@@ -75,6 +75,13 @@ class Index(FreshCache):
     def with_body(self, body_hash: str) -> list[Note]:
         return self._notes("body_hash = ?", body_hash)
 
+    def copies_of(self, note: Note) -> list[Note]:
+        """The same note in other files, as a sync tool leaves it."""
+        whole = "" if note.is_part else note.path
+        return self._notes(
+            "(key = ? OR conflict = ? AND conflict != '') AND path != ?", note.key, whole, note.path
+        )
+
     def imported(self) -> list[Note]:
         return self._notes("actor = 'import'")
 
@@ -169,4 +176,4 @@ class Index(FreshCache):
         return [*files, *self.unusable.items()]
 
     def is_intact(self) -> bool:
-        return self._rows("PRAGMA quick_check(1)") == [("ok",)]
+        return self.query(Database.is_sound)

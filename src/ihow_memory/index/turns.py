@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..store.history import History, KeptTurn
 from ..text import to_json
 from .cache import Cache, T
-from .database import LISTED, Database
+from .database import LISTED, Database, file_in
 from .passages import HEADING_MARK
 from .postings import Postings, expression
 from .terms import STOP_WORDS, terms, tokens
@@ -87,7 +87,7 @@ class TurnIndex(Cache):
     """Whoever adds to a session's file also calls `take_in`, so each process needs to scan only once."""
 
     def __init__(self, history: History) -> None:
-        super().__init__(history.folder / "turns.sqlite", _SCHEMA)
+        super().__init__(file_in(history.folder, "turns"), _SCHEMA)
         self.history = history
         self._awaited = threading.Event()  # a query is waiting for the scan
 
@@ -118,14 +118,9 @@ class TurnIndex(Cache):
     def take_in(self, sessions: Iterable[str], *, erases: bool = False) -> None:
         """Index what changed in these sessions. With `erases`, leave no trace of what was removed."""
         names = list(sessions)
-
-        def work(db: Database) -> None:
-            self._sync(db, names)
-            if erases:
-                with self._mutex:
-                    db.erase_deleted()
-
-        self._recovering(work)
+        self._recovering(lambda db: self._sync(db, names))
+        if erases:
+            self.erase_deleted()
 
     def _scan(self, db: Database) -> None:
         with self._scanning:

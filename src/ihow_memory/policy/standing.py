@@ -34,6 +34,10 @@ class Ruling(NamedTuple):
     is_ours: bool  # this product logged it, and so checked who was asking
     value: str  # the hash of the text that was pinned or stated, a linked note, or a crashed session
 
+    def for_copy(self, path: str, original: str) -> "Ruling":
+        """Forgetting a file also forgets a conflicted copy of it, whatever that says."""
+        return self._replace(path=path) if self.path == original and self.kind in _HIDING + _SHOWING else self
+
 
 @dataclass
 class Record:
@@ -78,7 +82,9 @@ def record_of(
             is_other_note = ruling.kind == events.PINNED and "-" in key
             applies = ruling.key == key or (ruling.whole_file and not is_later_entry and not is_other_note)
         else:
-            applies = ruling.key == key and not holds(ruling.path)  # renamed, not copied
+            # A copy with the same id is forgotten with its note. Any other ruling follows only a rename.
+            is_shared = ruling.kind in _HIDING + _SHOWING and "-" in key
+            applies = ruling.key == key and (is_shared or not holds(ruling.path))
         if not applies:
             continue
         if ruling.kind in _HIDING or ruling.kind in _SHOWING:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ..index.database import discard
+from ..index.database import discard_other_formats
 from ..store.checkouts import Known
 from ..store.files import make_folder, write_text
 from .records import Sessions
@@ -44,7 +44,7 @@ def _gather(own: Path, shared: Path) -> bool:
         with suppress(FileNotFoundError):  # another process is doing the same
             file.rename(shared / file.name)
     for folder in {shared, *(file.parent for file in files)}:
-        discard(folder / "turns.sqlite")
+        discard_other_formats(folder / "turns-none")  # so all of them
     if own == shared:
         (own / _LENT).unlink(missing_ok=True)
     return True

@@ -34,6 +34,12 @@ class Event:
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     at: str = field(default_factory=clock.instant)
 
+    @property
+    def keys(self) -> list[str]:
+        """Of the notes that it is about."""
+        keys = self.metadata.get("keys") or [self.metadata.get("candidateId")]
+        return [key for key in keys if isinstance(key, str)] if isinstance(keys, list) else []
+
     def line(self) -> str:
         paths = {"candidatePath": self.candidate_path, "targetPath": self.path}
         fields = {"id": self.id, "at": self.at, "type": self.type, "actor": self.actor}

@@ -16,6 +16,8 @@ from .checkouts import Checkouts, Known, folder_of
 from .files import stamp_at
 from .layout import Layout, space_name, space_of
 
+_REFLOG_LINES = 2000  # as many as may have been added since a checkout was last seen
+
 
 @dataclass(frozen=True, eq=False)
 class Project:
@@ -120,12 +122,15 @@ def _is_layout_of(checkout: Checkout, folder: Path) -> bool:
 
 def _recognised(known: Checkouts, checkout: Checkout, marks: list[str]) -> Known | None:
     at_path = [each for each in known.here if each.path == well_formed(str(checkout.main))]
-    marked = [each for each in known.here if not set(marks).isdisjoint(each.marks)]
-    if own := next((each for each in at_path if each in marked), None):
+    if own := next((each for each in at_path if not set(marks).isdisjoint(each.marks)), None):
         return own
-    for each in sorted(marked, key=lambda each: -len(set(marks) & set(each.marks))):
-        if set(each.marks).isdisjoint(lineage.marks_of(checkout_at(Path(each.path)))):  # moved, not copied
-            return each
+    signs = set(lineage.marks_of(checkout, _REFLOG_LINES))
+    marked = [each for each in known.here if not signs.isdisjoint(each.marks)]
+    for each in sorted(marked, key=lambda each: (each not in at_path, -len(signs.intersection(each.marks)))):
+        if each in at_path or set(each.marks).isdisjoint(
+            lineage.marks_of(checkout_at(Path(each.path)), _REFLOG_LINES)
+        ):
+            return each  # moved, not copied
     # Something else is at its path now. That is the same project, unless git shows that it is not.
     for each in at_path:
         if not each.commits or (origin := lineage.origin_of(checkout)) is None:

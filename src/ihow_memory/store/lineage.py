@@ -10,7 +10,7 @@ from ..git import Checkout, Reader
 from ..text import sha256, well_formed
 
 _SECONDS = 1.5  # a prompt may be waiting
-_URL = re.compile(r"(?:[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?|(?:[^/]*@)?([^/:]{2,}):(?!//))/*([^?#]*).*")
+_URL = re.compile(r"(?:[\w+]+://([^/:]+)(?::\d*)?|(?:[^/]*@)?([^/:]{2,}):(?!//))/*([^?#]*).*")
 # Where one host spells a repository differently for SSH and HTTPS, or a user names it for a second account.
 _SPELLINGS = (
     (r"^(?:www|ssh|altssh)\.|(?<=\.com|\.org)[-_][^/.]*(?=/)", ""),
@@ -21,6 +21,7 @@ _SPELLINGS = (
 
 def origin_key(url: str, base: Path) -> str:
     """One spelling for every form of a remote's URL, with no user, password, port or query."""
+    url = re.sub(r"(?s)(?<=://)(?!/).*@", "", url, count=1)
     if url.startswith("file://") or not (parts := _URL.fullmatch(url)):
         path = os.path.realpath(base / os.path.expanduser(url.removeprefix("file://")))
         return well_formed(path).removesuffix(".git").rstrip("/\\")
@@ -53,13 +54,17 @@ def has_any(folder: Path, commits: list[str]) -> bool:
     return bool(ids and Reader(folder, _SECONDS)("rev-list", "--no-walk", "--ignore-missing", *ids, "--"))
 
 
-def marks_of(checkout: Checkout) -> list[str]:
-    """Hashes of the names and exact times of its oldest entries. A move keeps those, and a clone does not."""
-    marks = []
+def marks_of(checkout: Checkout, reflog_lines: int = 1) -> list[str]:
+    """Hashes of what a move keeps, and a clone or a sibling copy of one template does not.
+
+    Those are the change times of its oldest entries, and for a move between disks, the end of git's reflog.
+    """
+    facts: list[object] = []
     for folder in {checkout.main, checkout.git_dir or checkout.main}:
         with suppress(OSError), os.scandir(folder) as listing:
             entries = ((entry.stat(follow_symlinks=False), entry.name) for entry in islice(listing, 200))
-            # Whole seconds come from an archive, and are the same wherever it is unpacked.
-            exact = [(at.st_mtime_ns, at.st_size, name) for at, name in entries if at.st_mtime_ns % 10**9]
-            marks += [sha256(str(entry))[:12] for entry in sorted(exact)[:3]]
-    return sorted(marks)
+            facts += sorted((status.st_ctime_ns, status.st_ino, name) for status, name in entries)[:3]
+    with suppress(OSError), open(f"{checkout.git_dir or os.devnull}/logs/HEAD", "rb") as reflog:
+        reflog.seek(max(reflog.seek(0, os.SEEK_END) - 1000 * reflog_lines, 0))
+        facts += reflog.read().splitlines()[-reflog_lines:]
+    return sorted(sha256(str(fact))[:12] for fact in facts)

@@ -59,7 +59,9 @@ def _is_stale(path: Path) -> bool:
     except OSError:
         return False
     if owner.isdigit() and 0 < int(owner) < 2**31 and int(owner) != os.getpid():
-        return processes.start_time(int(owner)) is None
+        started = processes.start_time(int(owner))
+        # A process that is well younger than the lock has only been given its owner's id.
+        return started is None or (started > 0 and age > time.time() - started + _OWNERLESS_SECONDS)
     at = clock.normalised(since)
     return clock.age_seconds(at) > _OWNERLESS_SECONDS if at else abs(age) > _EMPTY_SECONDS
 

@@ -1,6 +1,7 @@
-"""One file from two machines' versions of it, with nothing of either lost."""
+"""Rewriting a file whole: from two machines' versions of it, or for a purge."""
 
 import uuid
+from collections.abc import Collection
 
 from . import events, notes
 from .files import decoded
@@ -11,10 +12,27 @@ _EDITED_TWICE = "was edited on two machines, and this is the other version"
 
 
 def merged_log(ours: bytes, theirs: bytes) -> bytes:
-    """Every line once, in order of time, since iHow Memory takes the last ruling that it reads."""
-    lines = dict.fromkeys(line for line in (theirs + b"\n" + ours).split(b"\n") if line.strip())
-    ordered = sorted(lines, key=lambda line: event.at if (event := events.parse(line)) else "")
-    return b"".join(line + b"\n" for line in ordered)
+    """Every event once, in order of time, since iHow Memory takes the last ruling that it reads."""
+    lines: dict[object, tuple[str, bytes]] = {}
+    for line in filter(bytes.strip, (theirs + b"\n" + ours).split(b"\n")):
+        event = events.parse(line)
+        name = (event.id, event.at, event.type, event.path) if event and event.id else line
+        if name not in lines or len(line) < len(lines[name][1]):  # the shorter has had its reason purged
+            lines[name] = event.at if event else "", line
+    return b"".join(line + b"\n" for _, line in sorted(lines.values(), key=lambda each: each[0]))
+
+
+def without_reasons(log: bytes, path: str, keys: Collection[str]) -> bytes:
+    """A log less the reasons that were given for forgetting these notes, which may quote them."""
+
+    def cleaned(line: bytes) -> bytes:
+        if b'"reason"' in line and (event := events.parse(line)):
+            is_about = not set(keys).isdisjoint(event.keys) if event.keys else event.path == path
+            if is_about and event.metadata.pop("reason", None):
+                return event.line().rstrip().encode(errors="replace")
+        return line
+
+    return b"\n".join(map(cleaned, log.split(b"\n")))
 
 
 def merged_entries(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:

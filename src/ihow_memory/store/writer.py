@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -57,6 +58,15 @@ def last_probe(layout: Layout) -> str | None:
     with suppress(OSError, ValueError, LookupError, TypeError, Refusal):
         return clock.normalised(json.loads(layout.path(_PROBE_MARKER).read_bytes())["updatedAt"])
     return None
+
+
+def remove_leftovers(layout: Layout, texts: list[str]) -> None:
+    """Delete the temporary files of writes that were cut short. A young one must hold one of the texts."""
+    for file in (file for top in {layout.memory, layout.base, layout.state} for file in top.rglob(".*.tmp")):
+        with suppress(OSError):
+            is_old = time.time() - file.stat().st_mtime > 60
+            if len(file.name) == 17 and (is_old or any(text.encode() in file.read_bytes() for text in texts)):
+                file.unlink()
 
 
 @dataclass
@@ -182,19 +192,25 @@ class Writer:
         """Take a note out of its file, and keep a copy of the file in the archive."""
         write_text(self.layout.archive / "rolled-back" / f"{key}.md", read_text(self.layout.path(path)))
         _cut(self.layout.path(path), path, [key])
-        event = Event("memory.rolledback", actor, {"rolledBackEventId": event_id, "removed": True}, path)
+        event = Event(
+            "memory.rolledback", actor, {"rolledBackEventId": event_id, "removed": True, "keys": [key]}, path
+        )
         log(self.layout, event)
         return event
 
     def erase(self, path: str, keys: Collection[str], actor: str, *, is_part: bool) -> None:
-        """Take notes out of their file and out of every copy in the archive."""
-        _cut(self.layout.path(path), path, keys)
-        for copy in self.layout.archive.glob("*/*.md"):
+        """Take notes out of the archive, out of the reasons for forgetting them, and out of their file."""
+        layout = self.layout
+        for name in (name for name in events.logs(layout) if b'"reason"' in events.tail(layout, name)):
+            self.rewrite_log(name, lambda lines: merging.without_reasons(lines, path, keys))
+        for copy in layout.archive.glob("*/*.md"):
             with suppress(Refusal):  # not text, so not a copy
                 # A journal entry's key is not written in its file, so every copy must be parsed for it.
-                if is_part or any(key in read_text(copy) for key in keys):
+                if is_part or any(key in copy.name + read_text(copy) for key in keys):
                     _cut(copy, path, keys)
-        log(self.layout, Event(events.PURGED, actor, {"keys": sorted(keys)}, path))
+        log(layout, Event(events.PURGED, actor, {"keys": sorted(keys)}, path))
+        if layout.regular_file(path):
+            _cut(layout.path(path), path, keys)
 
     def put(self, path: str, data: bytes, modified: float | None = None) -> None:
         """Take another machine's version of a file. With no data, delete the file."""
@@ -204,14 +220,15 @@ class Writer:
         if modified:
             os.utime(self.layout.path(path), (modified, modified))
 
-    def merge_log(self, path: str, theirs: bytes) -> None:
+    def rewrite_log(self, path: str, change: Callable[[bytes], bytes]) -> None:
         make_folder((file := self.layout.path(path)).parent)
         with open(file, "a+b", buffering=0, opener=private) as old:
             old.seek(0)
-            if (merged := merging.merged_log(ours := old.readall(), theirs)) != ours:
-                write_text(file, merged)
-                if late := old.readall():  # appending takes no lock
-                    append_lines(file, late.decode(errors="replace"))
+            if not (after := change(before := old.readall())).startswith(before):
+                write_text(file, after)
+                before, after = b"", old.readall()  # others append without the lock
+            if added := after[len(before) :]:
+                append_lines(file, added.decode(errors="replace"))
 
     def add_checkpoint(self, name: str, text: str) -> None:
         write_text(self.layout.checkpoints / f"{name}.json", text)

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from ...api import audit, checks, digests, exporting, handoffs, importing, status
+from ...api import audit, checks, digests, exporting, handoffs, importing, purging, status
 from ...api.memory import Memory
 from ...api.results import Outcome, summary_of
 from ...policy.secrets import redact
@@ -106,10 +106,11 @@ def rollback(
 @command("purge", show_outcome)
 def purge(memory: Memory, ref: Ref, yes: Yes = False) -> Outcome:
     """Erase a note for good, with the copies in the archive, the index and past turns."""
-    notes = [summary_of(memory, note) for note in memory.notes(reference(ref))]
+    named = purging.to_purge(memory, reference(ref))
+    notes = [summary_of(memory, note) for note in named]
     if not (yes or confirmed(printable("".join(f"{note.snippet}\n" for note in notes) + "Erase for good?"))):
         return Outcome("needs-confirm", notes[0].path)
-    return audit.purge(memory, reference(ref))
+    return purging.purge(memory, named)
 
 
 class _Written(NamedTuple):

@@ -27,8 +27,8 @@ _COMMAND_WAIT, _COMMAND_BACKLOG = 60.0, 500
 
 
 def explain(error: BaseException) -> str:
-    if isinstance(error, ImportError):
-        return f"{error.name or error} is not installed: pip install '{COMMAND}[semantic]'"
+    if isinstance(error, ImportError) and error.name:
+        return f"{error.name} is not installed: pip install '{COMMAND}[semantic]'"
     return clip(one_line(str(error)) or type(error).__name__, 300)
 
 
@@ -57,6 +57,8 @@ class Engine:
         self.is_retired, self.shelves = True, {}
 
     def follow(self, indexes: Iterable[Index], wait: bool) -> list["Shelf"]:
+        for closed in [index for index in list(self.shelves) if index.closed.is_set()]:
+            self.shelves.pop(closed, None)
         shelves = [self.shelves.get(i) or self.shelves.setdefault(i, Shelf(self, i)) for i in indexes]
         for shelf in () if self.problem else shelves:
             shelf.wake()

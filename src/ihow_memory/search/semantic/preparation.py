@@ -74,9 +74,13 @@ def _download(model: str, revision: str | None) -> Path:
     os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
     from huggingface_hub import hf_hub_download, model_info, snapshot_download
 
-    info = model_info(model, revision=revision)
     small = ["config.json", _POOLING, _PIECES, _TOKENIZER]
-    folder = Path(snapshot_download(model, revision=info.sha, allow_patterns=small))
-    weights = _choose([file.rfilename for file in info.siblings or ()], _config(folder))
-    hf_hub_download(model, weights, revision=info.sha)
+    # Offline, this gives what an earlier download left in the cache.
+    folder = Path(snapshot_download(model, revision=revision, allow_patterns=small))
+    try:
+        names = [file.rfilename for file in model_info(model, revision=folder.name).siblings or ()]
+    except Exception:
+        if not (names := [name for name in _WEIGHTS if (folder / name).is_file()]):
+            raise
+    hf_hub_download(model, _choose(names, _config(folder)), revision=folder.name)
     return folder
