@@ -17,7 +17,7 @@ from release.scratch import scratch_env
 
 from .client import Session
 from .product import Bench, Home, emptied
-from .report import Table, elapsed_ms, figure
+from .report import Table, elapsed_ms
 
 _ANSWER = "48213"
 _NOTE = f"The zephyr billing gateway listens on port {_ANSWER} in staging."
@@ -54,14 +54,14 @@ def process(bench: Bench) -> Iterator[Table]:
         pairs, present = _headless(bench, home, dsh)
         _put(table, request, column, pairs)
         table.put("runs with the recalled note in it", column, f"{present} of {len(pairs)}", count=present)
-    table.put_targets({search: "1.5×", request: "1.25×", "runs with the recalled note in it": "all"})
+    table.put_targets(
+        {search: "200 ms at 100 notes", request: "1.12×", "runs with the recalled note in it": "all"}
+    )
     yield table
 
 
 def _put(table: Table, row: str, column: str, pairs: Pairs) -> None:
-    ours, baseline = map(median, zip(*pairs, strict=True))
-    text = f"{figure(ours)} ms, {ours / baseline:.2f}× {figure(baseline)} ms"
-    table.put(row, column, text, ms=ours, baseline=baseline, ratio=ours / baseline, runs=len(pairs))
+    table.put_ratio(row, column, *map(median, zip(*pairs, strict=True)))
 
 
 def _search(bench: Bench, home: Home) -> Pairs:

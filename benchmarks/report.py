@@ -31,6 +31,10 @@ class Table:
     def put_amount(self, row: str, column: str, value: float, unit: str) -> None:
         self.put(row, column, f"{figure(value)} {unit}", **{unit: value})
 
+    def put_ratio(self, row: str, column: str, ours: float, baseline: float) -> None:
+        text = f"{figure(ours)} ms, {ours / baseline:.2f}× {figure(baseline)} ms"
+        self.put(row, column, text, ms=ours, baseline=baseline, ratio=ours / baseline)
+
     def put_targets(self, targets: dict[str, str]) -> None:
         for row in targets.keys() & self.rows.keys():
             self.put(row, "Target", targets[row])

@@ -281,3 +281,23 @@ def test_two_shared_roots_with_one_name_keep_separate_state(place):
     one.save("The heron is in a.")
     assert two.found("heron") == []
     assert one.status()["index"]["path"] != two.status()["index"]["path"]
+
+
+def test_a_word_that_replaces_another_is_found_although_it_was_just_sought_in_vain(memory):
+    file = put(memory_of(memory) / "scopes/a.md", "The heron nests.")
+    eventually(memory, "heron", ["memory/scopes/a.md"])
+    assert memory.found("egret") == []
+    put(file, "The egret nests.")
+    eventually(memory, "egret", ["memory/scopes/a.md"])
+
+
+def test_a_growing_journal_is_indexed_as_if_it_were_read_whole(place, server):
+    for number in range(4):
+        path = server.journal(text=f"Fed heron {number}.\n\nAnd egret {number}.")["path"]
+        if number == 2:
+            file = memory_of(server).parent / path
+            put(file, file.read_text().replace("heron 0", "stork 0"))
+        assert len(server.found("egret")) == number + 1
+    grown = place.cli("organize")
+    place.cli("reindex")
+    assert grown["decisions_facts"] == place.cli("organize")["decisions_facts"] and server.found("stork")

@@ -69,7 +69,7 @@ def erase(memory: Memory, named: list[Note]) -> None:
     """
     index = memory.index(named[0].layout)
     others = [note for note in linked(memory, events.EXPLAINED, named) if not note.is_vouched]
-    others += (copy for note in named for copy in index.copies_of(note))
+    others += (copy for note in named for copy in index.copies_of(note) if copy not in others)
     waiting = [] if named[0].is_part else index.newest("review")
     others += (note for note in waiting if note.path.startswith(other_version_prefix(named[0].path)))
     for notes in (*([note] for note in others), named):

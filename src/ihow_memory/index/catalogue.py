@@ -1,5 +1,6 @@
 """Keeping the index's row for each note equal to what the files and the event log say."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from functools import partial
@@ -14,13 +15,14 @@ from ..policy.standing import Ruling, record_of
 from ..store import notes
 from ..store.conflicts import conflict_in
 from ..store.files import read_text, stamp
+from ..store.front_matter import FrontMatter
 from ..store.layout import Layout, kind_of
 from ..text import to_json
 from .database import LISTED, Database
 from .note import Lane, Note
 
 SCHEMA = """
-CREATE TABLE files(path TEXT PRIMARY KEY, stamp TEXT, problem TEXT) WITHOUT ROWID;
+CREATE TABLE files(path TEXT PRIMARY KEY, stamp TEXT, problem TEXT, length INTEGER, crc INTEGER) WITHOUT ROWID;
 CREATE INDEX files_with_problem ON files(problem) WHERE problem IS NOT NULL;
 CREATE TABLE notes(
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, key TEXT, text_hash TEXT, body_hash TEXT, at TEXT,
@@ -52,6 +54,8 @@ class Contents(NamedTuple):
     stamp: str | None
     notes: list[Note]
     problem: str | None = None
+    extent: tuple[int, int] = (0, 0)  # a journal's length and checksum, which show that it has only grown
+    is_tail: bool = False  # these notes follow the ones that the index has
 
 
 def select(db: Database, layout: Layout, where: str, *values: object) -> list[Note]:
@@ -59,7 +63,8 @@ def select(db: Database, layout: Layout, where: str, *values: object) -> list[No
     return [Note(layout, *row) for row in db.sql.execute(f"SELECT * FROM notes WHERE {where}", values)]
 
 
-def read(layout: Layout, path: str) -> Contents:
+def read(layout: Layout, path: str, db: Database | None = None) -> Contents:
+    """Given the database, in the transaction that records it, only a journal's new entries are parsed."""
     if not (status := layout.regular_file(path)):
         return Contents(path, None, [])
     try:
@@ -68,10 +73,22 @@ def read(layout: Layout, path: str) -> Contents:
         text = read_text(layout.filename(path))
     except (OSError, Refusal) as error:
         return Contents(path, stamp(status), [], getattr(error, "strerror", None) or str(error))
+    extent, is_tail = (0, 0), False
+    if kind_of(path) == "journal":
+        extent = len(text), zlib.crc32(text.encode())
+        known = db and db.sql.execute(
+            "SELECT length, crc FROM files WHERE path = ? AND problem IS NULL", (path,)
+        )
+        length, crc = (known and known.fetchone()) or (0, 0)
+        if is_tail := bool(
+            length and text.startswith("\n## ", length) and zlib.crc32(text[:length].encode()) == crc
+        ):
+            opening = FrontMatter(text).end  # blank lines keep the entries' line numbers
+            text = text[:opening] + "\n" * text.count("\n", opening, length) + text[length:]
     kind, (conflict, told) = find_secret(text), conflict_in(path, text)
     problem = kind and f"secret_in_note: it holds a secret ({kind}), which is shown as [redacted]."
     found = notes_in(layout, path, text, status.st_mtime, conflict, has_secret=bool(kind))
-    return Contents(path, stamp(status), list(found), problem or told or None)
+    return Contents(path, stamp(status), list(found), problem or told or None, extent, is_tail)
 
 
 def notes_in(
@@ -100,7 +117,7 @@ def record(db: Database, layout: Layout, files: Iterable[Contents]) -> None:
     for earlier in files:  # a file may have changed while it waited for its turn
         file = earlier if earlier.stamp == layout.stamp(earlier.path) else read(layout, earlier.path)
         known: dict[tuple[Any, ...], list[Note]] = {}
-        for note in select(db, layout, "path = ?", file.path):
+        for note in () if file.is_tail else select(db, layout, "path = ?", file.path):
             known.setdefault(_file_facts(note), []).append(note)
         for note in file.notes:
             if same := known.get(_file_facts(note)):
@@ -112,7 +129,10 @@ def record(db: Database, layout: Layout, files: Iterable[Contents]) -> None:
             db.sql.execute("DELETE FROM notes WHERE id = ?", (note.id,))
             keys.add(note.key)
         if file.stamp:
-            db.sql.execute("REPLACE INTO files VALUES (?, ?, ?)", (file.path, file.stamp, file.problem))
+            db.sql.execute(
+                "REPLACE INTO files VALUES (?, ?, ?, ?, ?)",
+                (file.path, file.stamp, file.problem, *file.extent),
+            )
         else:
             db.sql.execute("DELETE FROM files WHERE path = ?", (file.path,))
     for note in added:
@@ -145,12 +165,13 @@ def _apply_rulings(db: Database, note: Note) -> None:
     )
     rulings = (ruling.for_copy(note.path, note.conflict) for ruling in map(Ruling._make, rows))
     note.apply(
-        record_of(note.path, note.key, note.at, note.text_hash, rulings, partial(_holds, db, note.key))
+        record_of(note.path, note.key, note.at, note.text_hash, rulings, partial(_held_in, db, note.key))
     )
 
 
-def _holds(db: Database, key: str, path: str) -> bool:
-    return bool(db.sql.execute("SELECT 1 FROM notes WHERE path = ? AND key = ?", (path, key)).fetchone())
+def _held_in(db: Database, key: str, path: str) -> str:
+    rows = db.sql.execute("SELECT text_hash FROM notes WHERE path = ? AND key = ?", (path, key)).fetchall()
+    return str(rows[0][0]) if rows else ""
 
 
 def _list(db: Database, added: list[Note]) -> None:

@@ -17,7 +17,7 @@ from .cache import Cache, T
 from .database import Database, file_in
 from .replay import RecentLogs, Replay, unread_bytes
 
-_BATCH = 400  # files in a transaction; queries and other processes get their turn between batches
+_BATCH = 600  # files in a transaction; queries and other processes get their turn between batches
 _QUICK_SCAN = 20_000  # files whose times can be compared in a moment
 _BACKLOG_BYTES = 256 * 1024
 
@@ -107,7 +107,7 @@ class FreshCache(Cache):
                 if not db.is_sound():
                     raise sqlite3.DatabaseError("it is damaged")
                 for change in (
-                    "files SET stamp = ''",
+                    "files SET stamp = '', length = 0",
                     "logs SET stamp = '', mark = ''",
                     "notes SET line = 0",
                 ):
@@ -153,7 +153,7 @@ class FreshCache(Cache):
             with db.transaction():
                 mentioned = Replay(db, self.layout).run(unread, rulings_only=is_backlog)
                 stale = self._stale(db, mentioned)
-                catalogue.record(db, self.layout, (catalogue.read(self.layout, path) for path in stale))
+                catalogue.record(db, self.layout, (catalogue.read(self.layout, path, db) for path in stale))
             if behind > 10 * _BACKLOG_BYTES:  # thousands of notes
                 self._usable.set()
 

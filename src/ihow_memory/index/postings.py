@@ -16,7 +16,8 @@ _LANE_BITS = 3
 _SCHEMA = (
     """CREATE TABLE IF NOT EXISTS passages
     (key INTEGER PRIMARY KEY, start INTEGER, stop INTEGER, tokens TEXT, siblings INTEGER)""",
-    "CREATE TABLE IF NOT EXISTS passage_totals (id INTEGER PRIMARY KEY, passages INTEGER, tokens INTEGER)",
+    """CREATE TABLE IF NOT EXISTS passage_totals
+    (id INTEGER PRIMARY KEY, passages INTEGER, tokens INTEGER, changes INTEGER)""",
     """CREATE VIRTUAL TABLE IF NOT EXISTS postings USING fts5
     (tokens, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '+#_'")""",
 )
@@ -38,6 +39,8 @@ def keys_of(note_id: int) -> tuple[int, int]:
 class Postings:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db, self._matching = db, _MATCHING
+        self._counts: dict[object, int] = {}  # the commonest terms are the slowest to count, and recur
+        self._counted_in = 0
         for statement in _SCHEMA:
             db.execute(statement)
         if not db.execute("SELECT 1 FROM postings_config WHERE k = 'pgsz'").fetchone():
@@ -76,18 +79,28 @@ class Postings:
 
     def _count(self, indexed: list[tuple[int, str]], sign: int) -> None:
         self._db.execute(
-            "INSERT INTO passage_totals VALUES (1, ?1, ?2)"
-            " ON CONFLICT (id) DO UPDATE SET passages = passages + ?1, tokens = tokens + ?2",
+            "INSERT INTO passage_totals VALUES (1, ?1, ?2, 1)"
+            " ON CONFLICT (id)"
+            " DO UPDATE SET passages = passages + ?1, tokens = tokens + ?2, changes = changes + 1",
             (sign * len(indexed), sign * sum(held.count(" ") for _, held in indexed)),
         )
 
     def totals(self) -> tuple[int, float]:
         """The number of passages, and their mean number of tokens."""
-        count, size = self._db.execute("SELECT passages, tokens FROM passage_totals").fetchone() or (0, 0)
+        _, count, size, changes = self._db.execute("SELECT * FROM passage_totals").fetchone() or (0, 0, 0, 0)
+        if self._counted_in != changes or len(self._counts) > 5000:
+            self._counts.clear()
+            self._counted_in = changes
         return count, size / count if count else 1.0
 
     def count(self, match: str) -> int:
         return int(self._db.execute(f"SELECT count(*) FROM ({self._matching})", (match,)).fetchone()[0])
+
+    def known_count(self, match: str, lanes: Collection[int] = (), most: int = -1) -> int:
+        """A count, which is kept until `totals` finds that the index has changed. Call that first."""
+        if (name := (match, lanes, most)) not in self._counts:
+            self._counts[name] = len(self.newest(match, lanes, most)) if lanes else self.count(match)
+        return self._counts[name]
 
     def keys(self, match: str, lanes: Collection[int]) -> list[int]:
         """The passages in these lanes that match, oldest first."""

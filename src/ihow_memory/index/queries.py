@@ -77,10 +77,8 @@ class Index(FreshCache):
 
     def copies_of(self, note: Note) -> list[Note]:
         """The same note in other files, as a sync tool leaves it."""
-        whole = "" if note.is_part else note.path
-        return self._notes(
-            "(key = ? OR conflict = ? AND conflict != '') AND path != ?", note.key, whole, note.path
-        )
+        where = "(key = ? AND body_hash = ? OR conflict = ? AND conflict != '') AND path != ?"
+        return self._notes(where, note.key, note.body_hash, "" if note.is_part else note.path, note.path)
 
     def imported(self) -> list[Note]:
         return self._notes("actor = 'import'")
@@ -116,7 +114,9 @@ class Index(FreshCache):
 
         def ask(db: Database) -> list[str]:
             most = max(6, db.postings.totals()[0] // 100)
-            return [term for term in terms if db.postings.newest(expression(term), LIVE, most + 1)[most:]]
+            return [
+                term for term in terms if db.postings.known_count(expression(term), LIVE, most + 1) > most
+            ]
 
         return self.query(ask, patience=0)
 

@@ -40,6 +40,7 @@ def is_character(term: str) -> bool:
     return len(term) == 1 and is_unspaced(term)
 
 
+@lru_cache(8192)
 def _stem(word: str) -> str:
     word = word[:_LONGEST_WORD].casefold()
     if word in STOP_WORDS:
@@ -72,7 +73,7 @@ class _Chunks(dict[str, str]):
     def __missing__(self, chunk: str) -> str:
         found = " ".join(_chunk_tokens(chunk))
         if len(chunk) <= 24:
-            if len(self) >= 20_000:
+            if len(self) >= 50_000:
                 self.clear()
             self[chunk] = found
         return found

@@ -70,9 +70,9 @@ def rulings_of(event: Event, path: str) -> Iterator[Ruling]:
 
 
 def record_of(
-    path: str, key: str, at: str, text_hash: str, rulings: Iterable[Ruling], holds: Callable[[str], bool]
+    path: str, key: str, at: str, text_hash: str, rulings: Iterable[Ruling], held_in: Callable[[str], str]
 ) -> Record:
-    """Add up a note's rulings, oldest first. `holds(path)` says whether that file still has the note."""
+    """Add up a note's rulings, oldest first. `held_in(path)` is the hash of its text there, if any."""
     record, is_contested = Record(), False
     for ruling in rulings:
         if ruling.path == path:
@@ -82,9 +82,9 @@ def record_of(
             is_other_note = ruling.kind == events.PINNED and "-" in key
             applies = ruling.key == key or (ruling.whole_file and not is_later_entry and not is_other_note)
         else:
-            # A copy with the same id is forgotten with its note. Any other ruling follows only a rename.
-            is_shared = ruling.kind in _HIDING + _SHOWING and "-" in key
-            applies = ruling.key == key and (is_shared or not holds(ruling.path))
+            # A ruling follows a rename. A copy is a note of its own, but an exact one is forgotten too.
+            followed = ("", text_hash) if ruling.kind in _HIDING + _SHOWING and "-" in key else ("",)
+            applies = ruling.key == key and held_in(ruling.path) in followed
         if not applies:
             continue
         if ruling.kind in _HIDING or ruling.kind in _SHOWING:

@@ -26,7 +26,7 @@ class _Claim(NamedTuple):
     sought: list[str]  # the terms by which a correction of it is looked up
 
 
-@lru_cache(512)
+@lru_cache(2048)
 def _claim(text: str) -> _Claim:
     subject, numbers = gist(_NOT_THE_SUBJECT.sub(" ", text)), frozenset(_NUMBER.findall(text))
     sought = most_specific(sorted(subject), _SOUGHT_TERMS) + terms(" ".join(filter(_is_telling, numbers)))[:3]

@@ -111,9 +111,10 @@ class ByWords:
         return [Hit(key >> NOTE_SHIFT, 1, start, end) for key, start, end, _, _ in rows]
 
     def _weigh(self, ordered: list[str], most_terms: int) -> Query:
-        chosen = most_specific(ordered, most_terms)
-        holders = {term: self._postings.count(expression(term)) for term in chosen}
-        return Query(ordered, holders, *self._postings.totals())
+        chosen, totals = most_specific(ordered, most_terms), self._postings.totals()
+        return Query(
+            ordered, {term: self._postings.known_count(expression(term)) for term in chosen}, *totals
+        )
 
 
 def _rank(postings: Postings, query: Query, shortlist: Shortlist) -> list[tuple[Hit, Match]]:

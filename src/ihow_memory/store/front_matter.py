@@ -19,6 +19,18 @@ _RESERVED = re.compile(
     r"|provenance_kind|flagged|flag_reason|durable_write_.*|pinned|stated|keywords",
     re.IGNORECASE,
 )
+# Most of what a tool writes. These are compared as they stand, and reading them as text is slow.
+_MARKS = {
+    "type",
+    "status",
+    "candidate_id",
+    "source_agent",
+    "promoted_at",
+    "promoted_by",
+    "tier",
+    "reviewed",
+    "auto_tier",
+}
 _LINE_ENDS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}  # to JavaScript, these end a line
 
 
@@ -63,7 +75,9 @@ class FrontMatter:
         if self._is_text:
             return {}
         parsed = self.is_by_hand and _yaml_fields(self.lines[:_YAML_CHARS])
-        fields = parsed or {key: [*map(_plain, values)] for key, values in self._fields.items()}
+        fields = parsed or {
+            key: [*map(_plain, values)] for key, values in self._fields.items() if key not in _MARKS
+        }
         return {key: well_formed(one_line("; ".join(values))) for key, values in fields.items()}
 
     def get(self, key: str) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from .. import clock
@@ -56,7 +55,7 @@ def parse_team(path: str, text: str) -> NoteFile:
     content = text[fields.end :].strip() or fields.lines.strip()
     heading = _HEADING.match(content)
     title, body = (heading[1].strip(), content[heading.end() :]) if heading else ("", content)
-    title, body, name = title * bool(body), body or title, PurePosixPath(path).stem
+    title, body, name = title * bool(body), body or title, _stem(path)
     (at, day), keywords = _dated(fields, name), f"{fields.words(*FOUND_BY)} {name}"
     where = text.rfind(body), (0, len(text))
     note = Section(
@@ -84,7 +83,7 @@ def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
         title, body = (heading[1].strip(), content[heading.end() :]) if heading else ("", content)
         body_start = end - len(body)
         key, keywords = fields.get("candidate_id"), fields.words(*FOUND_BY)
-        is_by_hand, name = fields.is_by_hand and not start, PurePosixPath(path).stem
+        is_by_hand, name = fields.is_by_hand and not start, _stem(path)
         if title == f"Candidate {key}":
             title = ""
         if not (body := body.rstrip()):
@@ -101,6 +100,10 @@ def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
             yield Section(
                 key, title, body, at, actor, body_start, span, keywords, fields.own(), is_by_hand, day
             )
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
 
 
 def _dated(fields: FrontMatter, name: str) -> tuple[str | None, str]:
