@@ -159,7 +159,7 @@ def _journal_and_purge(bench: Bench, table: Table, column: str, home: Home, inde
         ):
             for number in range(max(1, count * bench.options.samples // 200), 0, -1):
                 watch.time(f"journal write and search, {size} entries", entry) if number <= 20 else entry()
-        argv = [home.command, "purge", session.write("The zephyr gateway is private.")["path"], "--yes"]
+        argv = [str(home.command), "purge", session.write("The zephyr gateway is private.")["path"], "--yes"]
         start, waits = time.perf_counter(), [0.0]
         with subprocess.Popen(
             argv, cwd=home.project, env=scratch_env(home.root), stdout=subprocess.PIPE

@@ -309,3 +309,17 @@ def test_a_port_in_use_is_refused(place):
         result = place.run("console", "--no-open", "--port", port)
     assert result.returncode == 1
     assert f"port_unavailable: {port}" in result.stderr
+
+
+def test_a_double_click_acts_once_and_its_undo_stays_with_the_project(agent, visit, page):
+    for bird in ("heron", "egret"):
+        agent.save(f"The {bird} nests here.")
+    _, detail = visit("Notes")
+    detail.get_by_role("button", name="Forget").click()
+    expect(detail).to_contain_text("heron")
+    detail.get_by_role("button", name="Forget").dispatch_event("click", {"detail": 2})
+    expect(page.locator("#toast")).to_contain_text("Undo")
+    expect(detail.get_by_role("button", name="Forget")).to_be_enabled()
+    page.get_by_label("Space").select_option("")
+    expect(page.locator("#toast")).to_be_empty()
+    assert len(agent.found("nests")) == 1

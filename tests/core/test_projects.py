@@ -208,6 +208,13 @@ def test_a_file_taken_from_a_deleted_project_brings_no_memory(place):
     assert found(place, new, "heron") == []
 
 
+def test_a_clone_that_git_cannot_read_for_now_keeps_its_memory(place, source, first):
+    second = clone(source, place.root / "two", origin=URL)
+    assert found(place, second, "heron") == [NOTE]
+    put(second / ".git/config", "[broken")
+    assert found(place, second, "heron") == [NOTE]
+
+
 def test_a_copy_is_not_a_move(place):
     place.cli("add", NOTE, cwd=repository(place.project))
     copy = shutil.copytree(place.project, place.root / "copy")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from continuity_kit import another, work
-from core_kit import Chat, memory_of, put
+from core_kit import Chat, file_of, memory_of, put
 from release.commands import wait_for
 
 ERROR = 'ERROR: prepared statement "stmtcache_41" already exists (SQLSTATE 42P05)'
@@ -212,3 +212,34 @@ def test_a_first_prompt_during_a_long_scan_still_withholds_what_was_forgotten(pl
         put(folder / f"scopes/z/{number}.md", f"Shelf {number} holds cables.")
     text = Chat(place.serve("--host"), "s2", place.project).prompt("continue")
     assert "Handoff" in text and "Zebracorp" not in text
+
+
+def test_a_correction_reaches_an_open_chat_once_even_after_a_restart(place):
+    texts = ["Reply in haiku.", "Indent with tabs.", "The heron queue drains at noon.", "Tag every release."]
+    haiku, tabs, heron, tag = (place.cli("add", t, *["--pin"] * (n < 2)) for n, t in enumerate(texts))
+    chat = Chat(place.serve("--host"), "s", place.project)
+    assert all(text in chat.prompt("hello") for text in texts[:1]) and chat.prompt("hello") == ""
+    assert "No note has been recalled" not in chat.slash("")
+    chat.slash(f"forget {haiku['candidateId'][:8]}")
+    chat.slash(f"unpin ＃{tabs['candidateId'][:8]}")
+    place.cli("pin", tag["path"])
+    file = file_of(chat, heron["path"])
+    place.close()
+    put(file, file.read_text().replace("noon", "dusk"))
+    chat.server = place.serve("--host")
+    told = chat.prompt("thanks")
+    for note, change in (
+        (haiku, "has been withdrawn"),
+        (tabs, "is no longer pinned"),
+        (heron, "has been edited"),
+    ):
+        assert f"#{note['candidateId'][:8]} {change}" in told
+    assert texts[3] in told.partition("Pinned by the user")[2] and "haiku" not in told
+    assert chat.prompt("thanks", missedTurns=[chat.turn]) == told and chat.prompt("thanks") == ""
+
+
+def test_a_model_is_not_told_of_its_own_changes(memory):
+    path = memory.save("The heron queue drains at noon.")
+    memory.prompt(rule := "Always reply in haiku.")
+    assert memory.write_candidate(quote=rule, pin=True)["pinned"] and memory.forget(needle=path)
+    assert memory.prompt("thanks") == ""

@@ -50,6 +50,8 @@ class Stores:
         self._opening = threading.Lock()
         self.projects, self.gathered = Projects(settings), set[tuple[Project, Layout]]()
         self.saved_in_turn: dict[str, list[str]] = {}  # the notes that each session's model has just saved
+        self.ruled_on: dict[str, set[str]] = {}  # the keys of those that it has pinned or forgotten
+        self.compared: dict[str, object] = {}  # the state in which its given notes were last checked
 
     @cached_property
     def shared_root(self) -> Layout | None:
@@ -281,6 +283,11 @@ def folder_named(name: str, base: Path | str = ".") -> Path:
     if "\0" in name:
         raise Refusal("invalid_argument", "a folder's name cannot hold a NUL character. Remove it.")
     return Path(os.path.abspath(os.path.join(base, os.path.expanduser(name))))
+
+
+def reference(text: str) -> str:
+    """A person may type an id with a full-width ＃, or with none, since a shell takes # for a comment."""
+    return f"#{found[1]}" if (found := re.fullmatch(r"＃?([0-9a-f]{8})", text)) else text
 
 
 def is_reference(text: str) -> bool:

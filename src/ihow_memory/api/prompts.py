@@ -11,6 +11,7 @@ from ..search.finding import Found
 from ..sessions import activation
 from ..sessions.records import Context
 from ..text import ends, sha256
+from .corrections import corrections
 from .excerpts import excerpt_for
 from .handoffs import handoff_for, may_ask_for_task, sessions_of
 from .history import history_of
@@ -62,6 +63,7 @@ def prompt(
         context.owed += [part for part, sent_in in context.sent.items() if sent_in in missed_turns]
         context.sent = {part: sent_in for part, sent_in in context.sent.items() if part not in context.owed}
         context.shown = [shown for shown in context.shown if shown.turn not in missed_turns]
+        context.given = context.given_before[1] if context.given_before[0] in missed_turns else context.given
         context.task = "" if "handoff" in context.owed else context.task
     if compacted:
         context.forget_view()
@@ -92,20 +94,22 @@ def _compose(telling: Telling, text: str, handoff: str = "") -> str:
     is_in_handoff = past and len(past.turns) == 1 and composing.quoted(past.turns[0].prompt)[:60] in handoff
     excerpt = "" if is_in_handoff and handoff.startswith("Handoff") else telling.excerpt(past)
     limit = composing.MESSAGE_CHARS if handoff.startswith("Handoff") else composing.PLAIN_MESSAGE_CHARS
-    pins = telling.chooser().pinned() if is_briefing else []
+    changes, pins = corrections(telling) if is_on else ("", [])
+    pins, limit = telling.chooser().pinned() if is_briefing else pins, limit - len(changes)
     hits = telling.chooser(pins).recall(text)
     recalled, hits = composing.recalled(_PROMPT, hits, text, composing.room_after(limit, handoff, excerpt))
-    room = composing.room_after(composing.MESSAGE_CHARS, handoff, recalled, excerpt)
+    room = composing.room_after(composing.MESSAGE_CHARS, changes, handoff, recalled, excerpt)
     rules, left_out = composing.pinned_in_full(pins, room)
     for hit in (hit for hit in pins + hits if hit not in left_out):
         telling.note(hit, _why_recalled(hit, text) if hit in hits else "pinned")
     others = telling.chooser(hits).brief(text, latest_uses(memory.layout)) if is_briefing else []
     room = min(room - len(rules) - 2, composing.room_after(limit, handoff, recalled, excerpt))
     brief = composing.brief(left_out + others, room, memory.caller.host)
-    parts = {"handoff": handoff, "brief": rules + brief}
+    telling.given([hit for hit in others if f"\n{hit.note.tag} " in brief] + left_out)
+    parts = {"handoff": handoff, "brief": (rules + brief) * is_briefing}
     context.sent |= {part: telling.turn for part, sent in parts.items() if sent}
     context.handoff, context.owed = handoff or context.handoff, []
-    return composing.fenced(handoff, rules, brief, recalled, excerpt)
+    return composing.fenced(changes, handoff, rules, brief, recalled, excerpt)
 
 
 def recall_for(memory: Memory, prompt: str) -> Recalled:

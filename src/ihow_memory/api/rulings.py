@@ -16,6 +16,8 @@ def rule(memory: Memory, kind: str, notes: list[Note], **facts: object) -> str:
     if latest and latest >= event.at:  # written by a clock that was ahead
         event.at = clock.instant(datetime.fromisoformat(latest) + timedelta(milliseconds=1))
     writer.log_ruling(layout, event)
+    if memory.caller.kind == "model" and memory.caller.session and kind in (events.PINNED, events.FORGOTTEN):
+        memory.stores.ruled_on.setdefault(memory.caller.session, set()).update(keys)
     return event.id
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..recall.choosing import WHOLE, Chooser
 from ..recall.uses import count_uses
 from ..search.finding import Found
-from ..sessions.records import Context, Shown
+from ..sessions.records import Context, Given, Shown
 from .excerpts import Excerpt
 from .memory import Memory
 
@@ -28,7 +28,11 @@ class Telling:
     def note(self, hit: Found, why: str) -> None:
         start = WHOLE if hit.passage == hit.note.text else hit.start
         self._add(hit.note.text_hash, start, self.memory.note_ref(hit.note), why)
+        self.given([hit])
         count_uses(self.memory.layout, [] if hit.note.pin else [hit.note.tag])
+
+    def given(self, hits: list[Found]) -> None:
+        self.context.given |= {hit.note.key: Given.of(hit.note) for hit in hits}
 
     def excerpt(self, past: Excerpt | None) -> str:
         """Its text, or nothing if the model has it already."""

@@ -23,6 +23,10 @@ class Cache:
         self._mutex, self._scanning = threading.RLock(), threading.RLock()
         self._scanned = threading.Event()  # every file has been compared with this database
 
+    @property
+    def is_scanned(self) -> bool:
+        return self._scanned.is_set()
+
     def close(self) -> None:
         """Give up its files and threads. A call that is still using it opens it again."""
         self.closed.set()

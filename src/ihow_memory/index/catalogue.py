@@ -22,7 +22,8 @@ from .database import LISTED, Database
 from .note import Lane, Note
 
 SCHEMA = """
-CREATE TABLE files(path TEXT PRIMARY KEY, stamp TEXT, problem TEXT, length INTEGER, crc INTEGER) WITHOUT ROWID;
+CREATE TABLE files(
+    path TEXT PRIMARY KEY, stamp TEXT, problem TEXT, length INTEGER, crc INTEGER) WITHOUT ROWID;
 CREATE INDEX files_with_problem ON files(problem) WHERE problem IS NOT NULL;
 CREATE TABLE notes(
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, key TEXT, text_hash TEXT, body_hash TEXT, at TEXT,

@@ -96,6 +96,10 @@ class Index(FreshCache):
         """The pins in force, oldest first."""
         return self._notes(f"pin != '' AND +lane = {Lane.RECALL} ORDER BY at", patience=patience)
 
+    def given_or_pinned(self, keys: list[str]) -> list[Note]:
+        where = f"key IN {LISTED} OR id IN (SELECT id FROM notes WHERE pin != '') ORDER BY at"
+        return self._notes(where, to_json(keys), patience=0)
+
     def for_brief(self, limit: int, keys: list[str]) -> list[Note]:
         """The newest injectable notes of each standing, and those whose keys begin so. None is imported."""
         newest = f"SELECT id FROM notes WHERE lane = {Lane.RECALL} AND standing = ? AND actor != 'import'"

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from ..index.note import Note
 from ..store.files import private, write_text
 from ..store.layout import Layout
 from ..text import sha256
@@ -31,6 +32,17 @@ class Shown(BaseModel):
     is_in_view: bool = True  # until a compaction
 
 
+class Given(BaseModel):
+    """A note as a session was last given it."""
+
+    text: str  # the start of its hash
+    is_pinned: bool = False
+
+    @classmethod
+    def of(cls, note: Note) -> "Given":
+        return cls(text=note.text_hash[:8], is_pinned=bool(note.pin))
+
+
 class Context(BaseModel):
     """What the model of one session has been given."""
 
@@ -40,6 +52,11 @@ class Context(BaseModel):
     task: str = ""  # the last one that it was handed
     task_prompt: str = ""  # the hash of the prompt that asked for that task
     shown: list[Shown] = []
+    given: dict[str, Given] = {}  # by key, the brief's lines included
+    given_before: tuple[int, dict[str, Given]] = (
+        0,
+        {},
+    )  # the last turn with a correction, in case it is lost
 
     def forget_view(self) -> None:
         """After a compaction the model no longer sees our messages, so the brief is owed again."""

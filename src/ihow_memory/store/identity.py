@@ -69,13 +69,7 @@ class Projects:
         own = own or Known(machine=known.machine, space="", state="", since=clock.instant(), path=path)
         if own.path != path:
             own.former, own.path = [*own.former, own.path], path
-        config = stamp_at(f"{checkout.git_dir}/config") if checkout.git_dir else ""
-        if (config != own.config or not own.commits) and (origin := lineage.origin_of(checkout)) is not None:
-            commits = lineage.commits_of(checkout)
-            # A commit that an older clone was recognised by stays, unless history has been replaced.
-            is_same_history = commits and lineage.has_any(checkout.root, own.commits)
-            own.commits = list(dict.fromkeys(own.commits + commits))[:12] if is_same_history else commits
-            own.origin, own.config = origin, config
+        _ask_git(own, checkout)
         if is_new:
             _name(known, own, checkout)
             for other in self._unrecorded(known, own, checkout) if looks_around and checkout.git_dir else ():
@@ -108,6 +102,18 @@ class Projects:
         for other in map(checkout_at, (folder for folder in folders if space_of(folder) in unclaimed)):
             if other.git_dir == checkout.git_dir or own.origin == lineage.origin_of(other) != "":
                 yield other
+
+
+def _ask_git(own: Known, checkout: Checkout) -> None:
+    """Bring the origin and the commits up to date. If git fails or refuses, what was known stays."""
+    config = stamp_at(f"{checkout.git_dir}/config") if checkout.git_dir else ""
+    if (config == own.config and own.commits) or (origin := lineage.origin_of(checkout)) is None:
+        return
+    if not (checkout.git_dir and lineage.has_any(checkout.root, own.commits)):  # history is new, or replaced
+        if not (commits := lineage.commits_of(checkout)) and own.commits and checkout.git_dir:
+            return
+        own.commits = commits
+    own.origin, own.config = origin, config
 
 
 def _have_common_commit(own: Known, checkout: Checkout, other: Known) -> bool:

@@ -205,7 +205,7 @@ class Layout:
 def walk(path: str, folder: str, unusable: dict[str, str]) -> Iterator[tuple[str, str]]:
     """The name and stamp of each Markdown file under a path, which is named `folder`."""
     try:
-        children = [] if os.path.exists(f"{path}/{_VENV_MARK}") else list(os.scandir(path))
+        children = () if os.path.exists(f"{path}/{_VENV_MARK}") else os.scandir(path)
     except OSError as error:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             unusable[folder] = f"folder_unreadable: {error.strerror}."

@@ -99,11 +99,6 @@ def _option(name: str, kind: object, default: object, flag: str, **details: Any)
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def reference(text: str) -> str:
-    """An id may be typed without its #, which a shell would take for a comment."""
-    return f"#{text}" if len(text) == 8 and set(text) <= set("0123456789abcdef") else text
-
-
 def confirmed(question: str) -> bool:
     return sys.stdin.isatty() and typer.confirm(question, err=True)
 

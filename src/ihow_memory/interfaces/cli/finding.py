@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from ...api import notes
-from ...api.memory import Memory
+from ...api.memory import Memory, reference
 from .. import wire
-from .app import Limit, Ref, command, reference, show_notes
+from .app import Limit, Ref, command, show_notes
 from .terminal import say
 
 

@@ -7,9 +7,9 @@ import typer
 
 from ... import COMMAND, clock
 from ...api import handoffs, history, notes, past
-from ...api.memory import Memory
+from ...api.memory import Memory, reference
 from ...api.results import Outcome, Summary
-from .app import Limit, Yes, command, confirmed, reference, show_outcome
+from .app import Limit, Yes, command, confirmed, show_outcome
 from .terminal import ProgressBar, minute, say, table
 
 _WORDS = "Words to look for; a turn's id; or one of: import, delete ID, delete all, off, on."

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from ...api import forgetting, journal, prompts, saving
-from ...api.memory import Memory
+from ...api.memory import Memory, reference
 from ...api.results import Outcome, summary_of
 from ...limits import NOTE_CHARS
 from ...model import Scope
 from .. import wire
-from .app import Yes, command, confirmed, reference, show_notes, show_outcome
+from .app import Yes, command, confirmed, show_notes, show_outcome
 from .terminal import say, table
 
 Text = Annotated[list[str], typer.Argument(help="The text; - reads standard input.")]

@@ -6,12 +6,12 @@ import typer
 
 from ... import COMMAND
 from ...api import forgetting, notes, review
-from ...api.memory import Memory
+from ...api.memory import Memory, reference
 from ...api.results import Outcome
 from ...errors import Refusal
 from .. import wire
 from ..review_text import review_lines
-from .app import Limit, Ref, command, reference, show_outcome
+from .app import Limit, Ref, command, show_outcome
 from .finding import show_listing
 from .terminal import say
 

@@ -6,8 +6,8 @@ import typer
 
 from ... import COMMAND
 from ...api import linking, sharing, syncing
-from ...api.memory import Memory
-from .app import Ref, command, reference
+from ...api.memory import Memory, reference
+from .app import Ref, command
 from .terminal import say
 
 

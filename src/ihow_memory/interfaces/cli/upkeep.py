@@ -7,13 +7,13 @@ from typing import Annotated, NamedTuple
 import typer
 
 from ...api import audit, checks, digests, exporting, handoffs, importing, purging, status
-from ...api.memory import Memory
+from ...api.memory import Memory, reference
 from ...api.results import Outcome, summary_of
 from ...policy.secrets import redact
 from ...store.digests import Digest
 from ...text import printable
 from .. import wire
-from .app import Limit, Ref, Yes, command, confirmed, reference, show_outcome
+from .app import Limit, Ref, Yes, command, confirmed, show_outcome
 from .terminal import ProgressBar, minute, say, table
 
 _CLOSE = "First mark the task with these words as finished."

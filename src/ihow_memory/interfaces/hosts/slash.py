@@ -6,7 +6,7 @@ from dataclasses import replace
 from ... import COMMAND
 from ...api import forgetting, handoffs, history, linking, notes, past, review, saving, sharing, status
 from ...api.handoffs import sessions_of
-from ...api.memory import Memory
+from ...api.memory import Memory, reference
 from ...api.results import Outcome, Summary, summary_of
 from ...api.withheld import withheld
 from ...errors import Refusal
@@ -34,6 +34,8 @@ def command(memory: Memory, line: str = "") -> str:
     action, needs_text = _ACTIONS.get(verb.lower(), (None, False))
     if not action or (needs_text and not rest.strip()):
         return _USAGE
+    if verb.lower() not in ("save", "search", "done"):
+        rest = reference(rest.strip())
     result = action(replace(memory, caller=replace(memory.caller, kind="person")), rest.strip())
     return result if isinstance(result, str) else _report(result)
 
@@ -53,7 +55,7 @@ def _recalled(memory: Memory, _: str) -> str:
         except Refusal:
             text = f"{quoted(shown.ref)} (since removed)"
         lines.append(f"Turn {shown.turn}: {text}\n  why: {quoted(shown.why)}")
-    if not context.shown:
+    if not (context.shown or context.given):
         lines.append("No note has been recalled in this session.")
     for ref in sessions_of(memory).for_person(memory.caller.session).noted:
         for note in (note for note in memory.lookup(ref) if not note.forgotten):

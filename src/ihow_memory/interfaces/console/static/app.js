@@ -45,12 +45,15 @@ const said = (error) => (error instanceof Error ? error.message : String(error))
 /** @param {string} label @param {() => unknown} onclick @param {string} [key] its shortcut */
 function button(label, onclick, key) {
   const shortcut = key && { ariaKeyShortcuts: key, title: `Shortcut: ${key}` };
-  return Object.assign(el("button", label), { onclick }, shortcut);
+  // The second click of a double click would land on the next note's button, unread.
+  const once = (/** @type {MouseEvent} */ event) => event.detail < 2 && onclick();
+  return Object.assign(el("button", label), { onclick: key === "[" || key === "]" ? onclick : once }, shortcut);
 }
 
 /** @param {Partial<typeof state>} change */
 function go(change) {
   clearTimeout(typing);
+  if ("space" in change) hideToast();
   state = { ...state, offset: 0, ...change };
   if (search.value.trim() !== state.query) search.value = state.query;
   items = [];
@@ -164,7 +167,7 @@ async function openNote(ref) {
 
 /** Approving has no shortcut: it is not to be done by a slip of the hand. @param {Review} review */
 function actions({ note: { path, waiting, forgotten, kind, pin, standing }, digest: seen }) {
-  const { space } = state; // an undo may come after the user has moved to another
+  const { space } = state;
   const restore = () => act("Restored.", call("remember", { needle: path }, space));
   if (forgotten) return [button("Restore", restore, "r")];
   const reason = waiting ? "rejected in review" : "";
@@ -191,7 +194,7 @@ async function act(done, request, undo) {
   const dismiss = Object.assign(button("×", hideToast), { ariaLabel: "Dismiss" });
   fill("toast", fault || done, !fault && undo && button("Undo", undo, "u"), dismiss);
   clearTimeout(fading);
-  if (!fault && !undo) fading = setTimeout(hideToast, TOAST_MS);
+  if (!fault) fading = setTimeout(hideToast, undo ? 2 * TOAST_MS : TOAST_MS);
   await load();
   if (selected !== key) return;
   const next =
