@@ -267,9 +267,27 @@ def test_a_missing_space_or_an_emptied_remote_deletes_nothing(machines, remote):
     shutil.rmtree(file_with(laptop, "noon").parents[3])
     exchange(laptop, desk)
     assert contents(desk) == before
+    laptop.cli("add", "The egret is new.")
+    exchange(laptop, desk)
+    assert contents(desk) == contents(laptop) and len(found(laptop, laptop.project, "heron egret")) == 2
+    before = contents(desk)
     git(remote, "update-ref", "-d", "refs/heads/main")
     exchange(laptop, desk)
     assert contents(desk) == contents(laptop) == before
+
+
+def test_a_file_that_cannot_take_a_change_is_named_and_the_change_waits(machines):
+    desk, laptop = machines
+    add(desk, NOTE)
+    exchange(desk, laptop)
+    file = file_with(laptop, "noon")
+    file.symlink_to(kept := file.rename(laptop.root / "kept.md"))
+    edit(desk, "noon", "dusk")
+    desk.cli("sync")
+    assert file.name in laptop.run("sync").stderr and "noon" in kept.read_text()
+    kept.replace(file)
+    laptop.cli("sync")
+    assert contents(desk) == contents(laptop)
 
 
 def test_a_projects_repository_is_refused_as_the_remote(place):

@@ -84,7 +84,7 @@ class _Exchange:
             write_text(self._home / remote.FOLDER / "url", self.report.remote)
             theirs = self.remote.tree(commit := self.remote.commit_at(FETCHED))
             if commit:
-                self._take_in(self.remote.tree(self.remote.base()), theirs)
+                self._take_in(self._still_here(self.remote.tree(self.remote.base())), theirs)
                 self.remote.mark_taken_in(commit)
             try:
                 if changes := dict(self._changes_from(theirs)):
@@ -110,6 +110,17 @@ class _Exchange:
         is_ours = is_log or (is_markdown(file) and not is_skipped(parts[2]))
         return (self.memory.stores.space(parts[1]), parts[2]) if is_ours else None
 
+    def _still_here(self, base: Tree) -> Tree:
+        """What was last synced, less each space that has lost its oldest log: it was lost, not tidied."""
+        logs = sorted((name for name in base if name.endswith(".ndjson") and self._place(name)), reverse=True)
+        oldest = {name.partition("/memory/")[0]: name for name in logs}
+        blobs, lost = self.remote.read(base[name] for name in oldest.values()), []
+        for space, name in oldest.items():
+            first_id, file = blobs[base[name]][:40], self._home / name
+            if (self._home / space).is_dir() and not (file.is_file() and first_id in file.read_bytes()):
+                lost.append(f"{space}/")
+        return {name: blob for name, blob in base.items() if not name.startswith(tuple(lost))}
+
     def _take_in(self, base: Tree, theirs: Tree) -> None:
         changed = [name for name in {*base, *theirs} if base.get(name) != theirs.get(name)]
         wanted = [*changed, *(name + _TIME for name in changed)]
@@ -124,11 +135,14 @@ class _Exchange:
                 write_text(confined(self._home, name), new)
             elif place := self._place(name):
                 self.report.received += 1
-                if name.endswith(".ndjson"):
-                    with writing(place[0]) as writer:
-                        writer.rewrite_log(place[1], partial(merging.merged_log, theirs=new))
-                else:
-                    self._take_note(replace(self.memory, chosen=place[0]), place[1], was, new, time)
+                try:
+                    if name.endswith(".ndjson"):
+                        with writing(place[0]) as writer:
+                            writer.rewrite_log(place[1], partial(merging.merged_log, theirs=new))
+                    else:
+                        self._take_note(replace(self.memory, chosen=place[0]), place[1], was, new, time)
+                except Refusal as refusal:
+                    raise Refusal("sync_failed", f"{name} cannot be changed: {refusal}") from None
 
     def _take_note(self, memory: Memory, ref: str, was: bytes, theirs: bytes, time: bytes) -> None:
         layout, other = memory.layout, ""
