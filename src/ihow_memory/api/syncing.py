@@ -117,7 +117,8 @@ class _Exchange:
         blobs, lost = self.remote.read(base[name] for name in oldest.values()), []
         for space, name in oldest.items():
             first_id, file = blobs[base[name]][:40], self._home / name
-            if (self._home / space).is_dir() and not (file.is_file() and first_id in file.read_bytes()):
+            is_unmounted = (self._home / space).is_symlink() and not (self._home / space).is_dir()
+            if not (is_unmounted or (file.is_file() and first_id in file.read_bytes())):
                 lost.append(f"{space}/")
         return {name: blob for name, blob in base.items() if not name.startswith(tuple(lost))}
 
