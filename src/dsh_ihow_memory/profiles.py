@@ -172,8 +172,8 @@ class Profile:
 def shared_environment(profile: Profile | None, current: dict[str, str] | None = None) -> dict[str, str]:
     """The settings that another program needs to use DSH's store. `current` stays if some profile has it."""
     profiles = [profile] if profile else Profile.with_plugin()
-    first, *others = [each.core_environment() for each in profiles] or [current or {}]
-    if current and current in others:
+    first, *others = [each.core_environment() for each in profiles] or [{}]
+    if current and any(other.items() <= current.items() for other in (first, *others)):
         return current
     if any(other != first for other in others):
         names = ", ".join(each.name for each in profiles)

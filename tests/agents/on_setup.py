@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tomllib
 
 import pytest
 
@@ -72,6 +73,20 @@ def test_codexs_approval_is_left_to_the_user(start):
     codex.memory("add", NOTE)
     assert "trusted_hash" not in codex.config.read_text() and doctor(codex)["hooks"]["warning"]
     assert codex.turn(QUESTION)[0].injected == []
+
+
+def test_what_the_user_adds_to_our_entry_stays(start):
+    (codex := start(Codex)).install()
+    added = '[mcp_servers.dsh-ihow-memory]\nstartup_timeout_sec = 30\nenv = { IHOW_CAPTURE = "0" }\n'
+    put(
+        codex.config,
+        codex.config.read_text()
+        .replace(added.partition("\n")[0] + "\n", added)
+        .replace("launcher.py", "x.py"),
+    )
+    assert "updated" in codex.memory("update")
+    entry = tomllib.loads(codex.config.read_text())["mcp_servers"]["dsh-ihow-memory"]
+    assert (entry["startup_timeout_sec"], entry["env"]) == (30, {"IHOW_CAPTURE": "0"})
 
 
 def test_doctor_finds_and_update_mends_a_stale_entry(agent):

@@ -156,7 +156,8 @@ def test_a_moved_project_keeps_its_memory_and_its_old_place_starts_empty(place, 
     space = place.cli("status", cwd=old)["workspace"]["space"]
     (place.root / "elsewhere").mkdir()
     new = old.rename(place.root / "elsewhere/renamed")
-    assert found(place, new, "heron") == [NOTE] and past(chat, new)
+    assert chat("s1", old).found("heron")
+    assert found(place, new, "heron") == [NOTE] and past(chat, new) and chat("s1", old).found("heron")
     assert "Verdict: GREEN" in chat("s2", new).prompt("continue")
     assert place.cli("status", cwd=new)["workspace"]["space"] == space
     repository(put(old / "another.txt", "Another project.").parent)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 
@@ -169,3 +170,13 @@ def test_nothing_is_saved_after_its_call_was_cancelled(server, tool):
     lock.unlink()
     server.save("The egret came after it.")
     assert server.found("heron") == [] and server.found("egret")
+
+
+def test_what_a_cancelled_hook_held_comes_with_the_next_prompt(place):
+    place.cli("add", "Reply in haiku.", "--pin")
+    (server := place.serve("--client", "codex")).request("ping")
+    hook = {"event": "UserPromptSubmit", "session": "s", "prompt": "hello " * 30_000}
+    server.send({"id": 1000, "method": "tools/call", "params": {"name": "host.hook", "arguments": hook}})
+    server.send({"method": "notifications/cancelled", "params": {"requestId": 1000}})
+    time.sleep(1)
+    assert "haiku" in server.reply("host.hook", hook | {"prompt": "hello"})["content"][0]["text"]

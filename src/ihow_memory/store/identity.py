@@ -64,6 +64,9 @@ class Projects:
     def _record(self, known: Checkouts, checkout: Checkout, *, looks_around: bool = False) -> Known:
         """The checkout's record: found, followed from where it was, or made. It is brought up to date."""
         path, marks = well_formed(str(checkout.main)), lineage.marks_of(checkout)
+        was_here = (each for each in known.here if path in (each.path, *each.former))
+        if not os.path.isdir(path) and (moved := next(was_here, None)):  # under a session that is still open
+            return moved
         own = _recognised(known, checkout, marks)
         before, is_new = own and own.model_dump(), own is None
         own = own or Known(machine=known.machine, space="", state="", since=clock.instant(), path=path)

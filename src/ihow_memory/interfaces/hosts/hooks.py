@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from anyio.from_thread import check_cancelled
 from pydantic import BaseModel, ValidationError
 
 from ...api import mid_turn, prompts, sessions
@@ -29,6 +30,7 @@ from ..wire import Json
 T = TypeVar("T")
 TOOL = "host.hook"  # not in the list of tools, and both hosts refuse a model's call to any other
 _HOST_WAITS, _SAVE_SECONDS = 5, 0.5
+_OUTCOMES = {"Stop": "completed", "StopFailure": "error"}
 _COMMON = {"event": "hook_event_name", "session": "session_id", "cwd": "cwd", "transcript": "transcript_path"}
 
 
@@ -108,8 +110,10 @@ class Adapter:
         deadline = time.monotonic() + seconds  # a host writes its transcript a moment later
         while True:
             with self._changing:
-                if not self.asked or (sender := self.sender()) or time.monotonic() >= deadline:
-                    return sender if self.asked else ""
+                if not (self.asked and self.asked.transcript):
+                    return ""
+                if (sender := self.sender()) or time.monotonic() >= deadline:
+                    return sender
             time.sleep(0.02)
 
     def answer(self, arguments: Json, meta: Json) -> str:
@@ -123,9 +127,8 @@ class Adapter:
         except Exception:
             logging.getLogger(__name__).exception("the %s hook failed", hook.event)
             return ""
-        return text and to_json(
-            {"hookSpecificOutput": {"hookEventName": hook.event, "additionalContext": text}}
-        )
+        output = {"hookEventName": hook.event, "additionalContext": text}
+        return text and to_json({"hookSpecificOutput": output})
 
     def _hear(self, hook: Hook, is_subagents: bool) -> str:
         if not is_subagents:
@@ -138,9 +141,7 @@ class Adapter:
             _call(self.memory, "compacted", sessions.compacted)
             return self._prompt("")
         if hook.event != "UserPromptSubmit":
-            self._save(
-                {"Stop": "completed", "StopFailure": "error"}.get(hook.event, "interrupted"), hook.answer
-            )
+            self._save(_OUTCOMES.get(hook.event, "interrupted"), hook.answer)
             return ""
         # A report or more typing can join a turn. Claude Code does not say when the user interrupts one.
         if self.asked and hook.prompt_id != self.asked.prompt_id and not is_sent_by_agent(hook.prompt):
@@ -166,8 +167,10 @@ class Adapter:
             self.reader.transcript.cwd = hook.cwd
 
     def _prompt(self, text: str) -> str:
+        """An answer that comes too late reaches no model, so what it held is sent with the next one."""
         deadline, missed, self._missed = time.monotonic() + _HOST_WAITS - 1, self._missed, [self._number]
         given = _call(self.memory, "prompt", prompts.prompt, text, self._number, missed_turns=missed)
+        check_cancelled()
         if is_in_time := time.monotonic() < deadline:
             self._missed = []
         return given * is_in_time
@@ -194,14 +197,8 @@ class Adapter:
     def _save(self, outcome: str, answer: str | None = None) -> None:
         """Saves run in order. The host is not kept waiting for git or for the store's lock."""
         self._sender_within(_SAVE_SECONDS)
-        wait(
-            [
-                self._saves.submit(
-                    _call, self.memory, "turn_end", sessions.turn_end, self._take_turn(outcome, answer)
-                )
-            ],
-            _SAVE_SECONDS,
-        )
+        turn = self._take_turn(outcome, answer)
+        wait([self._saves.submit(_call, self.memory, "turn_end", sessions.turn_end, turn)], _SAVE_SECONDS)
 
     def leave(self, event: str) -> None:
         """Close the session. No hook can call the server for this, so it goes by the server's own end."""
