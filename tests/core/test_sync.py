@@ -274,6 +274,23 @@ def test_a_missing_space_or_an_emptied_remote_deletes_nothing(machines, remote):
     assert contents(desk) == contents(laptop) == before
 
 
+def test_a_space_put_back_from_a_backup_loses_no_later_note_and_revives_no_purged_one(machines):
+    desk, laptop = machines
+    key = add(desk, NOTE)
+    exchange(desk, laptop)
+    space = file_with(laptop, "noon").parents[3]
+    backup = shutil.copytree(space, laptop.root / "backup")
+    add(desk, "The egret is new.")
+    desk.cli("purge", key, "--yes")
+    exchange(desk, laptop)
+    shutil.rmtree(space)
+    backup.rename(space)
+    exchange(laptop, desk)
+    assert contents(desk) == contents(laptop)
+    assert found(desk, desk.project, "heron egret") == ["The egret is new."]
+    assert not any(b"at noon" in data for data in contents(desk).values())
+
+
 def test_a_file_that_cannot_take_a_change_is_named_and_the_change_waits(machines):
     desk, laptop = machines
     add(desk, NOTE)

@@ -42,5 +42,5 @@ def corrections(telling: Telling) -> tuple[str, list[Found]]:
     new = [hit for hit in telling.chooser().pinned() if hit.note.key in unseen] if unseen else []
     if lines or new:
         context.given_before = telling.turn, before
-    memory.stores.compared[memory.caller.session] = is_whole and (versions, dict(context.given))
+    memory.stores.compared[memory.caller.session] = is_whole and not new and (versions, dict(context.given))
     return composing.corrections(lines), new

@@ -84,7 +84,7 @@ class _Exchange:
             write_text(self._home / remote.FOLDER / "url", self.report.remote)
             theirs = self.remote.tree(commit := self.remote.commit_at(FETCHED))
             if commit:
-                self._take_in(self._still_here(self.remote.tree(self.remote.base())), theirs)
+                self._take_in(self.remote.tree(self.remote.base()), theirs)
                 self.remote.mark_taken_in(commit)
             try:
                 if changes := dict(self._changes_from(theirs)):
@@ -110,19 +110,24 @@ class _Exchange:
         is_ours = is_log or (is_markdown(file) and not is_skipped(parts[2]))
         return (self.memory.stores.space(parts[1]), parts[2]) if is_ours else None
 
-    def _still_here(self, base: Tree) -> Tree:
-        """What was last synced, less each space that has lost its oldest log: it was lost, not tidied."""
-        logs = sorted((name for name in base if name.endswith(".ndjson") and self._place(name)), reverse=True)
-        oldest = {name.partition("/memory/")[0]: name for name in logs}
-        blobs, lost = self.remote.read(base[name] for name in oldest.values()), []
-        for space, name in oldest.items():
-            first_id, file = blobs[base[name]][:40], self._home / name
-            is_unmounted = (self._home / space).is_symlink() and not (self._home / space).is_dir()
-            if not (is_unmounted or (file.is_file() and first_id in file.read_bytes())):
-                lost.append(f"{space}/")
-        return {name: blob for name, blob in base.items() if not name.startswith(tuple(lost))}
+    def _set_back(self, base: Tree) -> set[str]:
+        """The spaces that lack an event which they once synced: lost, or put back from a backup."""
+        ours = {
+            name: read_bytes(self._home / name, _ANY_SIZE) if place[0].regular_file(place[1]) else b""
+            for name in base
+            if name.endswith(".ndjson") and (place := self._place(name))
+        }
+        changed = {name: log for name, log in ours.items() if blob_id(log) != base[name]}
+        blobs = self.remote.read({base[name] for name in changed})
+        behind = (name for name, log in changed.items() if merging.lacks_events(log, blobs[base[name]]))
+        spaces = {self._home / name.partition("/memory/")[0] for name in behind}
+        mounted = (space for space in spaces if space.is_dir() or not space.is_symlink())
+        return {space.relative_to(self._home).as_posix() for space in mounted}
 
     def _take_in(self, base: Tree, theirs: Tree) -> None:
+        # What such a space lacks was not deleted by anyone, so it is synced as if for the first time.
+        set_back = self._set_back(base)
+        base = {name: blob for name, blob in base.items() if name.partition("/memory/")[0] not in set_back}
         changed = [name for name in {*base, *theirs} if base.get(name) != theirs.get(name)]
         wanted = [*changed, *(name + _TIME for name in changed)]
         blobs = self.remote.read({tree[name] for name in wanted for tree in (base, theirs) if name in tree})
@@ -144,16 +149,29 @@ class _Exchange:
                         self._take_note(replace(self.memory, chosen=place[0]), place[1], was, new, time)
                 except Refusal as refusal:
                     raise Refusal("sync_failed", f"{name} cannot be changed: {refusal}") from None
+        for space in set_back:  # the backup may hold notes that were purged since
+            memory = replace(self.memory, chosen=self.memory.stores.space(space))
+            for ref in {event.path for event in self._purges(memory.layout) if event.path}:
+                self._erase_purged(memory, ref, blobs.get(theirs.get(f"{space}/{ref}", ""), b""))
 
-    def _take_note(self, memory: Memory, ref: str, was: bytes, theirs: bytes, time: bytes) -> None:
-        layout, other = memory.layout, ""
-        if was and layout not in self.purges:
+    def _purges(self, layout: Layout) -> list[events.Event]:
+        if layout not in self.purges:
             self.purges[layout] = list(events.newest_first(layout, events.PURGED))
-        purged = {key for e in self.purges.get(layout, ()) if e.path == ref for key in e.keys}
-        if purged:  # on either machine. This one's history may hold copies of it too
+        return self.purges[layout]
+
+    def _erase_purged(self, memory: Memory, ref: str, theirs: bytes) -> set[str]:
+        """Finish here what was purged from a file on either machine, history included. Gives those keys."""
+        if purged := {
+            key for event in self._purges(memory.layout) if event.path == ref for key in event.keys
+        }:
             gone = purged - {note.key for note in parse(ref, decoded(theirs)).sections}
             if notes := [note for note in memory.lookup(ref) if note.key in gone]:
                 erase(memory, notes)
+        return purged
+
+    def _take_note(self, memory: Memory, ref: str, was: bytes, theirs: bytes, time: bytes) -> None:
+        layout, other = memory.layout, ""
+        purged = self._erase_purged(memory, ref, theirs) if was else set()
         with writing(layout) as writer:
             ours = read_bytes(layout.path(ref), _ANY_SIZE) if layout.regular_file(ref) else b""
             if ours and ours not in (was, theirs) and theirs:
@@ -161,7 +179,7 @@ class _Exchange:
                     other, text = merging.as_other_version(ref, ours)
                     writer.put(other, text.encode())
                 writer.put(ref, merged or theirs)
-            elif was and purged and not ours:
+            elif purged and not ours:
                 writer.put(ref, without(ref, decoded(theirs), purged).encode())
             elif ours in (was, b""):  # an edit on one machine outlasts a deletion on the other
                 writer.put(ref, theirs, float(time) if time.strip().isdigit() else None)

@@ -22,6 +22,10 @@ def merged_log(ours: bytes, theirs: bytes) -> bytes:
     return b"".join(line + b"\n" for _, line in sorted(lines.values(), key=lambda each: each[0]))
 
 
+def lacks_events(log: bytes, earlier: bytes) -> bool:
+    return merged_log(log, earlier).count(b"\n") > merged_log(log, b"").count(b"\n")
+
+
 def without_reasons(log: bytes, path: str, keys: Collection[str]) -> bytes:
     """A log less the reasons that were given for forgetting these notes, which may quote them."""
 
