@@ -17,6 +17,7 @@ from .files import stamp_at
 from .layout import Layout, space_name, space_of
 
 _REFLOG_LINES = 2000  # as many as may have been added since a checkout was last seen
+_COMMITS_KEPT = 5  # those that were recorded first
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +117,8 @@ def _ask_git(own: Known, checkout: Checkout) -> None:
         if not (commits := lineage.commits_of(checkout)) and own.commits and checkout.git_dir:
             return
         own.commits = commits
+    else:  # git keeps the commits of a rewritten history for a while, but a new clone will lack them
+        own.commits = list(dict.fromkeys(own.commits[:_COMMITS_KEPT] + lineage.newest_commits(checkout)))
     own.origin, own.config = origin, config
 
 

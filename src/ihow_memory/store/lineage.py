@@ -42,10 +42,15 @@ def origin_of(checkout: Checkout) -> str | None:
 
 def commits_of(checkout: Checkout) -> list[str]:
     """Commits that another clone is likely to have: the first, unless history is huge, and the newest."""
+    tips = newest_commits(checkout) if checkout.git_dir else []
+    roots = tips and Reader(checkout.root, _SECONDS)("rev-list", "--max-parents=0", "HEAD", "--")
+    return list(dict.fromkeys((roots or b"").decode().split()[-2:] + tips))
+
+
+def newest_commits(checkout: Checkout) -> list[str]:
     read = Reader(checkout.root, _SECONDS)
-    tips = checkout.git_dir and read("rev-list", "--no-walk", "--ignore-missing", "HEAD", "--remotes=origin")
-    roots = tips and read("rev-list", "--max-parents=0", "HEAD", "--")
-    return list(dict.fromkeys((roots or b"").decode().split()[-2:] + (tips or b"").decode().split()[:3]))
+    tips = read("rev-list", "--no-walk", "--ignore-missing", "HEAD", "--remotes=origin")
+    return (tips or b"").decode().split()[:3]
 
 
 def has_any(folder: Path, commits: list[str]) -> bool:
