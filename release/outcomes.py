@@ -317,6 +317,7 @@ def play(server: Client, commands: Connection, home: Path) -> Seen:
     ):  # last: it reaches all
         name = steps.__name__.strip("_")
         project = Project(server, repository(home / name))
+        git(project.workspace, "commit", "--amend", "-m", name)  # or two made in one second look like forks
         project.seen, project.commands = seen, commands
         try:
             steps(project)

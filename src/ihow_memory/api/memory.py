@@ -207,9 +207,13 @@ class Memory:
     def index(self, layout: Layout | None = None) -> Index:
         """The project's store, or the given one, created if need be."""
         index = self.stores.index(layout or self.layout)
-        if not self.project.own.machine:  # this may have made the home, so the checkout can be recorded now
-            self.stores.projects.of(self.checkout)
+        self.record_checkout()
         return index
+
+    def record_checkout(self) -> None:
+        """For after a write, which may have made the home: no checkout is recorded until there is one."""
+        if not self.project.own.machine:
+            self.stores.projects.of(self.checkout)
 
     def at(self, folder: Path) -> "Memory":
         """The same store, seen from another folder."""

@@ -35,6 +35,7 @@ def session_start(memory: Memory) -> None:
 def turn_end(memory: Memory, turn: Turn) -> None:
     """Keep a finished turn: in history, in its task, and as notes if the user stated a rule."""
     _save_turn(memory, turn, git.DEADLINE_SECONDS)
+    memory.record_checkout()
 
 
 def compacted(memory: Memory, event: str = "compaction", event_count: int | None = None) -> str | None:

@@ -65,7 +65,7 @@ class Checkouts:
         if known not in self.all:
             self.all.append(known)
         text = known.model_dump_json(exclude_defaults=True, indent=2)
-        if self._folder.is_dir():
+        if self.machine and self._folder.is_dir():
             write_text(self._folder / f"{known.space}.{known.machine}.json", text + "\n")
 
     def group_of(self, own: Known) -> list[Known]:

@@ -43,8 +43,10 @@ class Projects:
     def of(self, checkout: Checkout) -> Project:
         version, project = self._answers.get(checkout, ([], None))
         if not project or version != self._version(checkout, project):
-            project = self._identify(checkout)
-            self._answers[checkout] = self._version(checkout, project), project
+            had_home, project = self._records.parent.is_dir(), self._identify(checkout)
+            version = self._version(checkout, project)
+            if had_home == self._records.parent.is_dir():  # if it appeared meanwhile, no record was made
+                self._answers[checkout] = version, project
         return project
 
     def _version(self, checkout: Checkout, project: Project) -> list[str]:
