@@ -17,6 +17,8 @@ def hooks(bench: Bench) -> Iterator[Table]:
     method = (
         "Medians, and multiples of the floor, over sessions that each edit a file and make every call."
         f" The last two columns have {smallest:,} notes; the events are a year of saving and forgetting."
+        " The hooks get no transcript, where Codex's tool calls are, so its `Stop` is that of a turn with"
+        " no work."
     )
     table = Table("Other tools and hooks", method)
     cases = {f"{size:,} notes": (size, 0, 1) for size in bench.sizes}
