@@ -1,14 +1,12 @@
 """A scripted model on loopback for Claude Code (the Messages API) and Codex (the Responses API)."""
 
-import contextlib
 import json
-import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any
 
+from dsh_ihow_memory.rehearsal.loopback import LoopbackServer
 from dsh_ihow_memory.rehearsal.model import Reply, messages_stream, say, server_event
 from release.commands import Json
 
@@ -71,36 +69,22 @@ def _responses_stream(reply: Reply) -> Iterator[str]:
     yield server_event("response.completed", response={**response, "usage": usage})
 
 
-class AgentModel:
+class AgentModel(LoopbackServer):
     """Answers each turn's request with the next item of `script`, and any other with "ok"."""
 
     def __init__(self) -> None:
         self.script: list[Reply | Callable[[Request], Reply]] = []
         self.turns: list[Request] = []
-        model = self
+        super().__init__()
 
-        class Handler(BaseHTTPRequestHandler):
-            def log_message(self, format: str, *args: Any) -> None:
-                pass
-
-            def do_POST(self) -> None:
-                body = self.rfile.read(int(self.headers.get("content-length", 0)))
-                streams = {"messages": messages_stream, "responses": _responses_stream}
-                if not (stream := streams.get(self.path.partition("?")[0].rpartition("/")[2])):
-                    return self.send_error(404)
-                metadata = json.loads(self.headers.get("x-codex-turn-metadata", "{}"))
-                reply = model._answer(Request(json.loads(body), metadata))
-                time.sleep(reply.delay)
-                payload = "".join(stream(reply)).encode()
-                with contextlib.suppress(OSError):  # the host was stopped mid-request
-                    self.send_response(200)
-                    self.send_header("content-type", "text/event-stream")
-                    self.send_header("content-length", str(len(payload)))
-                    self.end_headers()
-                    self.wfile.write(payload)
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+    def respond(self, path: str, headers: dict[str, str], body: bytes) -> Iterator[str] | None:
+        streams = {"messages": messages_stream, "responses": _responses_stream}
+        if not (stream := streams.get(path.partition("?")[0].rpartition("/")[2])):
+            return None
+        metadata = json.loads(headers.get("x-codex-turn-metadata", "{}"))
+        reply = self._answer(Request(json.loads(body), metadata))
+        time.sleep(reply.delay)
+        return stream(reply)
 
     def _answer(self, request: Request) -> Reply:
         if not request.is_turn:
@@ -108,11 +92,3 @@ class AgentModel:
         self.turns.append(request)
         item = self.script.pop(0) if self.script else say("ok")
         return item(request) if callable(item) else item
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()

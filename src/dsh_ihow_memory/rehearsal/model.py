@@ -1,14 +1,14 @@
 """A scripted model on 127.0.0.1. It serves the messages API for DSH 0.2, and chat completions for 0.1."""
 
-import contextlib
 import json
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any
+
+from dsh_ihow_memory.rehearsal.loopback import LoopbackServer
 
 Json = dict[str, Any]
 
@@ -112,7 +112,7 @@ def _chat_stream(reply: Reply) -> Iterator[str]:
     yield "data: [DONE]\n\n"
 
 
-class MockModel:
+class MockModel(LoopbackServer):
     """Answers each request with the next item of `script`, and with "ok" once the script is used up.
 
     A request to compact the conversation is answered with a summary, and takes nothing from the script.
@@ -122,29 +122,14 @@ class MockModel:
         self.script = list(script)
         self.requests: list[Request] = []
         self._lock = threading.Lock()
-        answer = self._answer
+        super().__init__()
 
-        class Handler(BaseHTTPRequestHandler):
-            def log_message(self, format: str, *args: Any) -> None:
-                pass
-
-            def do_POST(self) -> None:
-                body = self.rfile.read(int(self.headers.get("content-length", 0)))
-                if not self.path.endswith(("/messages", "/chat/completions")):
-                    return self.send_error(404)
-                reply = answer(Request({k.lower(): v for k, v in self.headers.items()}, json.loads(body)))
-                time.sleep(reply.delay)
-                stream = messages_stream if self.path.endswith("/messages") else _chat_stream
-                payload = "".join(stream(reply)).encode()
-                with contextlib.suppress(OSError):  # DSH was stopped mid-request
-                    self.send_response(200)
-                    self.send_header("content-type", "text/event-stream")
-                    self.send_header("content-length", str(len(payload)))
-                    self.end_headers()
-                    self.wfile.write(payload)
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+    def respond(self, path: str, headers: dict[str, str], body: bytes) -> Iterator[str] | None:
+        if not path.endswith(("/messages", "/chat/completions")):
+            return None
+        reply = self._answer(Request(headers, json.loads(body)))
+        time.sleep(reply.delay)
+        return messages_stream(reply) if path.endswith("/messages") else _chat_stream(reply)
 
     @property
     def turns(self) -> list[Request]:
@@ -157,11 +142,3 @@ class MockModel:
                 return say("MOCK-SUMMARY")
             item = self.script.pop(0) if self.script else say("ok")
         return item(request) if callable(item) else item
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
