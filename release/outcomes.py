@@ -308,13 +308,8 @@ def _every_project(p: Project) -> None:
 def play(server: Client, commands: Connection, home: Path) -> Seen:
     seen = Seen()
     tools = (_saving, _finding, _forgetting, _promoting, _organizing, _resuming, _transcripts)
-    for steps in (
-        *tools,
-        _note_commands,
-        _store_commands,
-        _sharing_commands,
-        _every_project,
-    ):  # last: it reaches all
+    command_steps = (_note_commands, _store_commands, _sharing_commands)
+    for steps in (*tools, *command_steps, _every_project):  # the last reaches all the others
         name = steps.__name__.strip("_")
         project = Project(server, repository(home / name))
         git(project.workspace, "commit", "--amend", "-m", name)  # or two made in one second look like forks

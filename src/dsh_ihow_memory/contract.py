@@ -18,9 +18,8 @@ COMMANDS: dict[str, str] = _CONTRACT["commands"]  # each of the Core's commands,
 # The settings that say where memory is, by the row's field names.
 SETTINGS = {each["field"]: Setting(each["flag"], each["variables"]) for each in _CONTRACT["settings"]}
 SWITCHES: list[str] = _CONTRACT["switches"]  # the variables of the other settings
-HOOKS: dict[str, dict[str, Any]] = _CONTRACT[
-    "hooks"
-]  # for each host and event, the entry that calls the Core
+# For each host and event, the entry that calls the Core.
+HOOKS: dict[str, dict[str, Any]] = _CONTRACT["hooks"]
 
 
 def flags(**values: object) -> list[str]:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from .. import COMMAND
-from ..errors import Refusal
+from ..errors import Refusal, cause_of
 from ..policy.secrets import find_secret, redact
 from ..store import checkouts, events, merging, remote
 from ..store.files import decoded, make_folder, read_bytes, write_text
@@ -209,7 +209,7 @@ class _Exchange:
                 if blob_id(data := read_bytes(file, _ANY_SIZE)) != theirs.get(name):
                     yield from self._fit_to_send(name, data, file)
             except (OSError, Refusal) as error:
-                held[name] = getattr(error, "strerror", None) or str(error)
+                held[name] = cause_of(error)
         self.report.held = [Problem(redact(name), why) for name, why in sorted(held.items())]
         # A space that is missing here, or a folder that cannot be read, is not deleted on the other machines.
         present, unread = tuple(f"{space}/" for space in spaces), tuple(held)

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from .. import clock
-from ..errors import Refusal
+from ..errors import Refusal, cause_of
 from ..policy.admission import danger_in
 from ..policy.secrets import find_secret, redact
 from ..policy.standing import Ruling, record_of
@@ -73,7 +73,7 @@ def read(layout: Layout, path: str, db: Database | None = None) -> Contents:
             raise Refusal("secret_in_path", "its name holds a secret. Rename it.")
         text = read_text(layout.filename(path))
     except (OSError, Refusal) as error:
-        return Contents(path, stamp(status), [], getattr(error, "strerror", None) or str(error))
+        return Contents(path, stamp(status), [], cause_of(error))
     extent, is_tail = (0, 0), False
     if kind_of(path) == "journal":
         extent = len(text), zlib.crc32(text.encode())

@@ -53,10 +53,8 @@ class Context(BaseModel):
     task_prompt: str = ""  # the hash of the prompt that asked for that task
     shown: list[Shown] = []
     given: dict[str, Given] = {}  # by key, the brief's lines included
-    given_before: tuple[int, dict[str, Given]] = (
-        0,
-        {},
-    )  # the last turn with a correction, in case it is lost
+    # As it was before the last turn with a correction, in case that turn is lost.
+    given_before: tuple[int, dict[str, Given]] = (0, {})
 
     def forget_view(self) -> None:
         """After a compaction the model no longer sees our messages, so the brief is owed again."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import clock
-from ..errors import Refusal
+from ..errors import Refusal, cause_of
 from ..text import present, well_formed
 from . import notes
 from .files import read_text
@@ -49,7 +49,7 @@ def _markdown(file: Path, origin: str) -> list[Item]:
     try:
         text, modified = read_text(file), clock.instant_of(file.stat().st_mtime)
     except (OSError, Refusal) as error:
-        return [Item(origin, fault=getattr(error, "strerror", None) or str(error))]
+        return [Item(origin, fault=cause_of(error))]
     if file.name == "MEMORY.md" and all(_INDEX_LINE.fullmatch(line.strip()) for line in text.split("\n")):
         return []  # Claude Code's list of links to the files beside it
     parsed, items = notes.parse(f"import/{origin}", text), []

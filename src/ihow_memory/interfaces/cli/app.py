@@ -25,15 +25,8 @@ Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=10**6, help="At 
 Ref = Annotated[str, typer.Argument(help="The note's id or path.")]
 
 COMMANDS: dict[str, tuple[Callable[..., None], bool]] = {}  # each one's function, and whether it is hidden
-_MODULES = (
-    "finding",
-    "notes",
-    "review",
-    "history",
-    "services",
-    "upkeep",
-    "sharing",
-)  # the quickest to import first
+# The quickest to import first.
+_MODULES = ("finding", "notes", "review", "history", "services", "upkeep", "sharing")
 
 
 def application(only: str | None = None) -> typer.Typer:

@@ -29,9 +29,8 @@ from ..wire import Json, without_repeats
 from .tools import TOOLS, instructions
 
 CALLER_KEY = "ihow-memory/caller"
-_UNDOTTED = {
-    name.replace(".", "_"): name for name in TOOLS
-}  # some clients drop a tool with a dot in its name
+# Some clients drop a tool with a dot in its name.
+_UNDOTTED = {name.replace(".", "_"): name for name in TOOLS}
 
 
 class _Service:
