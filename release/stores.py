@@ -108,6 +108,7 @@ def _verify(core: stub.Core, expected: Json) -> None:
         expect(hits == (whole if state in ("live", "pinned", "journal") else []), f"{claim} in search", hits)
         expect((text in pinned) == (state == "pinned"), f"{claim} among the pins", pinned)
         expect((text in review) == (state in ("flagged", "candidate")), f"{claim} in review", review)
+        expect((text in opening) == (state in ("live", "pinned")), f"{claim} in the brief", opening)
         probe = reader.call("memory.context_probe", eventHint="prompt", promptDigest=text)
         given = opening + probe.get("injectText", "")
         expect((text in given) == (state in ("live", "pinned")), f"{claim} in the brief or recall", given)
