@@ -177,7 +177,8 @@ def write(sample: Path, scratch: Path) -> None:
             shutil.copytree(
                 _history_folder(core), draft / layout / "history", ignore=shutil.ignore_patterns("*.sqlite*")
             )
-        shutil.rmtree(draft / layout / "home/.projects")  # these name the scratch folder
+        if (records := draft / layout / "home/.projects").exists():  # they name the scratch folder
+            shutil.rmtree(records)
         by_hand = {"kind": "hand-written", "word": "tapir", "text": "The tapir team meets on Mondays."}
         put(memory / "scopes" / "team" / "meetings.md", f"# Meetings\n\n{by_hand['text']}\n")
         notes.append(by_hand | {"state": "live", "standing": "reviewed"})
