@@ -108,7 +108,6 @@ def _verify(core: stub.Core, expected: Json) -> None:
         expect(hits == (whole if state in ("live", "pinned", "journal") else []), f"{claim} in search", hits)
         expect((text in pinned) == (state == "pinned"), f"{claim} among the pins", pinned)
         expect((text in review) == (state in ("flagged", "candidate")), f"{claim} in review", review)
-        expect((text in opening) == (state in ("live", "pinned")), f"{claim} in the brief", opening)
         probe = reader.call("memory.context_probe", eventHint="prompt", promptDigest=text)
         given = opening + probe.get("injectText", "")
         expect((text in given) == (state in ("live", "pinned")), f"{claim} in the brief or recall", given)
@@ -117,6 +116,9 @@ def _verify(core: stub.Core, expected: Json) -> None:
         if state in ("forgotten", "flagged"):
             hits = found(note, includeFlagged=True)
             expect(hits == whole, f"{claim}, not lost", hits)
+    for note in expected["notes"]:  # last, since a fault in one note can crowd another out of the brief
+        claim = f"the {note['kind']} note, {note['text']!r}, is {note['state']} in the brief"
+        expect((note["text"] in opening) == (note["state"] in ("live", "pinned")), claim, opening)
 
 
 def _history_folder(core: stub.Core) -> Path:
