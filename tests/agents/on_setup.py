@@ -5,6 +5,7 @@ import subprocess
 import tomllib
 
 import pytest
+import tomlkit
 
 from dsh_ihow_memory.rehearsal.model import call
 from release.agents import ClaudeCode, Codex
@@ -87,6 +88,20 @@ def test_what_the_user_adds_to_our_entry_stays(start):
     assert "updated" in codex.memory("update")
     entry = tomllib.loads(codex.config.read_text())["mcp_servers"]["dsh-ihow-memory"]
     assert (entry["startup_timeout_sec"], entry["env"]) == (30, {"IHOW_CAPTURE": "0"})
+
+
+def test_codexs_first_request_waits_for_a_slow_server_unless_the_user_says_otherwise(start):
+    (codex := start(Codex)).install()
+    config = tomlkit.parse(codex.config.read_text())
+    entry = config["mcp_servers"]["dsh-ihow-memory"]
+    entry["args"] = ["-c", 'sleep 2; exec "$@"', "sh", entry["command"], *entry["args"]]
+    entry["command"] = "/bin/sh"
+    put(codex.config, tomlkit.dumps(config))
+    assert "You have memory across sessions" in str(codex.turn("Hello.")[0].body)
+    put(codex.config, codex.config.read_text().replace("grace_ms = 0", "grace_ms = 500"))
+    for args in (("update",), ("uninstall", "--host", "codex")):
+        codex.memory(*args)
+        assert tomllib.loads(codex.config.read_text())["mcp_optional_startup_grace_ms"] == 500
 
 
 def test_doctor_finds_and_update_mends_a_stale_entry(agent):

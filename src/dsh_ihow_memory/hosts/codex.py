@@ -20,6 +20,9 @@ from dsh_ihow_memory.launcher import NAME
 # Codex gives a server only the variables that its entry names.
 _PASSED = [name for each in contract.SETTINGS.values() for name in each.variables]
 _PASSED += [*contract.SWITCHES, "DSH_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"]
+# Otherwise Codex gives a server about a second to start, and sends the first request without its tools.
+_WAIT = "mcp_optional_startup_grace_ms"
+_WAIT_LINE = f"{_WAIT} = 0  # added by {NAME}: wait for MCP servers to start"
 _APPROVE = "Start codex and approve our hooks in /hooks. Until then, nothing is recalled or kept unasked."
 
 
@@ -52,6 +55,10 @@ class Codex(Host):
             elif before and not server:
                 del config["mcp_servers"][NAME]
         text, ending = tomlkit.dumps(config), was[len(was.rstrip()) :] or "\n"
+        if not server:
+            text = re.sub(rf"(?m)^{re.escape(_WAIT_LINE)}\r?\n", "", text)
+        elif _WAIT not in config:
+            text = _WAIT_LINE + ("\r\n" if "\r\n" in was else "\n") + text
         # A table that is taken out leaves a blank line behind.
         saved = (text.rstrip() + ending).encode() if text.strip() else None
         saved = edits.contents(path) if text == was else saved
