@@ -50,7 +50,9 @@ def main() -> None:
     except OSError as error:
         launcher.refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
-        launcher.refuse(str(launcher.SetupError(str(error), launcher.pip_command(launcher.installed_from()))))
+        launcher.refuse(
+            str(launcher.SetupError(str(error), launcher.install_command(launcher.installed_from())))
+        )
 
 
 if __name__ == "__main__":

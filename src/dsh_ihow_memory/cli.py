@@ -21,7 +21,13 @@ from dsh_ihow_memory.contract import COMMANDS, CORE_VERSION
 from dsh_ihow_memory.launcher import NAME
 from dsh_ihow_memory.profiles import NPM_DSH, Profile, find_dsh
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, options_metavar="")
+_HELP_GROUPS = {
+    "Every day": "add search list read edit forget pin review console continue",
+    "Correct and inspect": "remember unpin move promote recall history journal audit rollback purge",
+    "Share and bring in": "share sync link import export organize",
+    "Set up": "install update uninstall doctor status semantic connect demo spaces reindex serve",
+}
 
 
 def _profile_names() -> list[str]:
@@ -77,7 +83,13 @@ def _versions() -> dict[str, str]:
 def root(
     version: Version = False, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False
 ) -> None:
-    """Local-first shared memory for DeepSeek Harness."""
+    """Local-first shared memory for DeepSeek Harness. In a project's folder, try:
+
+    \b
+      dsh-ihow-memory add "Use pnpm, never npm." --pin
+      dsh-ihow-memory search pnpm
+      dsh-ihow-memory console
+    """
     if version:
         text = "{name} {plugin} (Core {core}, Python {python})".format(name=NAME, **_versions())
         typer.echo(json.dumps(_versions()) if as_json else text)
@@ -113,7 +125,7 @@ def _chosen(
     return [Profile.named(name) for name in profiles or ()], [hosts.HOSTS[name]() for name in named or ()]
 
 
-@app.command()
+@app.command("install")
 def install(
     profiles: Profiles = None, named: Hosts = None, dsh: DshPath = None, as_json: AsJson = False
 ) -> None:
@@ -124,7 +136,7 @@ def install(
     _report(outcomes, as_json, lambda: _how_to_start(first, dsh) if first else "Now start a new session.")
 
 
-@app.command()
+@app.command("update")
 def update(profiles: Profiles = None, named: Hosts = None, as_json: AsJson = False) -> None:
     """Point profiles and hosts at this installation; by default, each one that has memory."""
     chosen, others = (
@@ -136,7 +148,7 @@ def update(profiles: Profiles = None, named: Hosts = None, as_json: AsJson = Fal
     _report(outcomes, as_json, lambda: f"Restart {'DSH' if not others else 'them'} to use it.")
 
 
-@app.command()
+@app.command("uninstall")
 def uninstall(profiles: Profiles = None, named: Hosts = None, as_json: AsJson = False) -> None:
     """Take memory out of a DSH profile, or out of Claude Code or Codex. Your notes are kept."""
     chosen, others = _chosen(profiles, named)
@@ -226,5 +238,11 @@ def main() -> None:
     if _completing_arguments_of() in COMMANDS:
         launcher.launch([])
     for name, summary in COMMANDS.items():
-        app.command(name, help=summary, rich_help_panel="Memory")(lambda: launcher.launch(sys.argv[2:]))
+        app.command(name, help=summary)(lambda: launcher.launch(sys.argv[2:]))
+    listed = {each.name: each for each in app.registered_commands}
+    app.registered_commands = []
+    for group, names in _HELP_GROUPS.items():
+        for name in names.split():
+            listed[name].rich_help_panel = group
+            app.registered_commands.append(listed[name])
     app(prog_name=NAME)

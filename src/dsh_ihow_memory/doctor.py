@@ -55,7 +55,7 @@ def _dependencies() -> Check:
             faults.append(f"{name} is {present.get(name, 'missing')}, and {specifier or 'it'} is needed")
             wanted.append(f"{name}=={locked[name]}" if name in locked else name)
     if faults:
-        return Check("dependencies", False, "; ".join(faults), launcher.pip_command(*wanted))
+        return Check("dependencies", False, "; ".join(faults), launcher.install_command(*wanted))
     drift = [f"{n} {present[n]} (locked {v})" for n, v in locked.items() if present.get(n, v) != v]
     detail = f"in range, but not as tested: {', '.join(drift)}" if drift else "as in the lock"
     return Check("dependencies", True, detail)
@@ -140,7 +140,7 @@ def _round_trip() -> Check:
         ("memory.write_candidate", {"text": "The doctor's word is stethoscope."}),
         ("memory.search", {"query": "stethoscope"}),
     ]
-    remedy = launcher.pip_command("--force-reinstall", launcher.installed_from())
+    remedy = launcher.install_command("--force-reinstall", launcher.installed_from())
     try:
         with tempfile.TemporaryDirectory() as scratch:
             _, found = client.call_tools(Path(scratch), calls)

@@ -34,6 +34,7 @@ _DESKTOP = (
 )
 ALLOWED_FOR_COMMAND = {
     "console": f"{_DESKTOP} DESKTOP_SESSION KDE_FULL_SESSION KDE_SESSION_VERSION",
+    "edit": f"{_DESKTOP} VISUAL EDITOR SHELL TERMINFO* TMUX* VIM* NVIM* EMACS* ALTERNATE_EDITOR VSCODE_*",
     "semantic": f"{_NETWORK} HF_* XDG_CACHE_HOME REQUESTS_CA_BUNDLE",
     # What git, ssh and the usual credential helpers read.
     "sync": f"{_NETWORK} {_DESKTOP} SSH_AUTH_SOCK SSH_ASKPASS SSH_ASKPASS_REQUIRE GIT_ASKPASS GIT_SSH* "
@@ -87,12 +88,23 @@ def _unpack_if_stale(checkout: str) -> None:
     runpy.run_path(os.path.join(checkout, "release", "pin.py"))["unpack"](Path(checkout), Path(VENDOR))
 
 
-def pip_command(*args: str) -> str:
+def install_command(*pip_args: str, extra: str = "") -> str:
+    """What mends this installation as `pip install` would with these arguments, or adds an extra to it."""
+    import importlib.util
     import shlex
     import subprocess
 
-    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    return join([sys.executable, "-m", "pip", "install", *args])
+    source = installed_from() if extra else NAME
+    wanted = [f"{NAME}[{extra}]" + f" @ {source}" * (source != NAME)] * bool(extra)
+    if os.path.exists(os.path.join(sys.prefix, "uv-receipt.toml")):
+        argv = ["uv", "tool", *(["install", *wanted] if extra else ["upgrade", "--reinstall", NAME])]
+    elif os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json")):
+        argv = ["pipx", *(["install", "--force", *wanted] if extra else ["reinstall", NAME])]
+    elif importlib.util.find_spec("pip"):
+        argv = [sys.executable, "-m", "pip", "install", *pip_args, *wanted]
+    else:
+        argv = ["uv", "pip", "install", "--python", sys.executable, *pip_args, *wanted]
+    return subprocess.list2cmdline(argv) if sys.platform == "win32" else shlex.join(argv)
 
 
 def installed_from() -> str:
@@ -110,7 +122,7 @@ def installed_from() -> str:
 
 
 def _damaged(path: str, how: str) -> SetupError:
-    reinstall = pip_command("--force-reinstall", "--no-deps", installed_from())
+    reinstall = install_command("--force-reinstall", "--no-deps", installed_from())
     remedy = f"delete {VENDOR}, which is then unpacked again" if _checkout() else reinstall
     return SetupError(f"the vendored Core is damaged: {path} {how}", remedy)
 
@@ -208,7 +220,10 @@ def launch(args: list[str]) -> None:
     # DSH passes the hash of the tool list that it loaded, which a newer Core may no longer match.
     if (loaded := os.environ.get("IHOW_MEMORY_CONTRACT")) and loaded != _digest(CONTRACT):
         raise SetupError("the plugin was upgraded while DSH was running", "restart DSH")
-    _become(_core_argv(args), environment(args[0] if args else ""))
+    env = environment(args[0] if args else "")
+    if args[:1] == ["semantic"]:
+        env["_DSH_IHOW_MEMORY_ADD_SEMANTIC"] = install_command(extra="semantic")
+    _become(_core_argv(args), env)
 
 
 def refuse(reason: str) -> None:

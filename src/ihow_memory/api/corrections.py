@@ -1,9 +1,10 @@
 """Telling an open session that a note which it was given has changed, or that there is a new pin."""
 
-from ..index.note import Lane
+from ..index.note import Lane, Note
 from ..recall import composing
 from ..search.finding import Found
 from ..sessions.records import Given
+from .rulings import versions_of
 from .telling import Telling
 
 
@@ -18,17 +19,14 @@ def corrections(telling: Telling) -> tuple[str, list[Found]]:
     own = memory.stores.ruled_on.pop(memory.caller.session, set())  # by its model, which needs no telling
     notes = [note for index in memory.indexes for note in index.given_or_pinned(list(context.given))]
     is_whole = all(index.is_scanned for index in memory.indexes)  # or a missing note may only be unread
-    live, lines, before = (
-        {note.key: note for note in notes if note.lane == Lane.RECALL},
-        [],
-        dict(context.given),
-    )
+    live = {note.key: note for note in notes if note.lane == Lane.RECALL}
+    lines, before = [], dict(context.given)
     for key, given in before.items():
         if not (is_whole or any(note.key == key for note in notes)):
             continue
         if not (note := live.get(key)):
-            line = "has been withdrawn. Disregard it."
             del context.given[key]
+            line = _what_replaced(telling, [each for each in notes if each.key == key], given)
         elif (now := Given.of(note)).text != given.text:
             line = f"has been edited. Disregard what it said; {memory.caller.host.tool_prefix}read has it."
             del context.given[key]
@@ -44,3 +42,13 @@ def corrections(telling: Telling) -> tuple[str, list[Found]]:
         context.given_before = telling.turn, before
     memory.stores.compared[memory.caller.session] = is_whole and not new and (versions, dict(context.given))
     return composing.corrections(lines), new
+
+
+def _what_replaced(telling: Telling, gone: list[Note], given: Given) -> str:
+    """The line on a note that is no longer live; empty if it has only moved."""
+    versions = (each for note in gone for each in versions_of(telling.memory, note))
+    if not (new := next((each for each in versions if each.lane == Lane.RECALL), None)):
+        return "has been withdrawn. Disregard it."
+    if Given.of(new) == given or not new.pin:  # a changed pin follows in full
+        telling.context.given[new.key] = Given.of(new)
+    return "" if Given.of(new) == given else composing.replaced_by(new)

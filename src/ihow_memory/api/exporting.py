@@ -8,8 +8,7 @@ from ..index.note import Note
 from ..model import Progress
 from ..store.files import write_text
 from ..store.front_matter import field_lines
-from ..store.notes import FOUND_BY
-from ..text import one_line, present, readable_name
+from ..text import present, readable_name
 from .memory import USER_SPACE, Memory
 
 
@@ -48,9 +47,6 @@ def export_notes(memory: Memory, folder: Path, progress: Progress, *, with_user:
 
 def as_file(note: Note, fields: dict[str, object]) -> str:
     """A note as a file that stands alone, with its date, its keywords and these fields."""
-    keywords = note.keywords
-    for key in FOUND_BY:  # the index has added these fields to its keywords
-        keywords = keywords.replace(str(fields.get(key, "")), "", 1)
-    own = present(created=note.at, date=note.date, keywords=one_line(keywords) or None)
+    own = present(created=note.at, date=note.date, keywords=note.keywords_beside(fields) or None)
     heading = f"# {note.title}\n\n" if note.title else ""
     return f"---\n{field_lines(fields | own)}---\n\n{heading}{note.body}\n"

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Collection
 
 from .. import COMMAND
 from ..index.note import LIVE, Lane, Note
@@ -13,8 +14,8 @@ from ..search.finding import Found, matching
 from ..store import events
 from ..text import one_line, present
 from .memory import Memory, is_reference
-from .results import Outcome, summary_of
-from .rulings import linked, rule
+from .results import Outcome, summary_now, summary_of
+from .rulings import linked, rule, versions_of
 
 _WINDOW, _LISTED = 25, 10
 _NEGATION = re.compile(r"(?i)\b(?:not|no|nor|cannot)\b|n['’]t\b")
@@ -67,8 +68,12 @@ def retire(
     *,
     is_confirmed: bool,
     is_restated: bool = False,
+    sparing: Collection[Note] = (),
 ) -> Outcome:
-    """Forget some notes of one file, if the caller may. `why` goes in the log."""
+    """Forget some notes of one file, if the caller may, and the model's text on them unless it is spared.
+
+    `why` goes in the log.
+    """
     first, pinned = notes[0], any(note.pin for note in notes)
     ref = memory.file_ref(first) if len(notes) > 1 else memory.note_ref(first)
     is_guarded = first.kind == "journal" or any(note.is_vouched for note in notes)
@@ -82,13 +87,17 @@ def retire(
     ):
         hint = "A person wrote or approved this. Ask the user, then repeat with yes."
         hint = _only_the_user(memory, "forget", notes) if needs == "the user" else hint
-        return Outcome("needs-confirm", ref, tier=tier, hint=hint)
-    event = _set_forgotten(memory, notes, True, {"tier": tier, **why})
-    return Outcome("forgotten", ref, event, tier, undo=f"{COMMAND} remember {shlex.quote(ref)}")
+        return Outcome("needs-confirm", ref, tier=tier, hint=hint, note=summary_of(memory, first))
+    event = _set_forgotten(memory, notes, True, {"tier": tier, **why}, sparing)
+    undo = f"{COMMAND} remember {shlex.quote(ref)}"
+    return Outcome("forgotten", ref, event, tier, undo=undo, note=summary_now(memory, first))
 
 
 def remember(memory: Memory, needle: str) -> Outcome:
-    """Restore the forgotten note with this path or `#id`, or the only one that holds these words."""
+    """Restore the forgotten note with this path or `#id`, or the only one that holds these words.
+
+    An earlier version takes the place of the current one.
+    """
     require_within("needle", needle, QUERY_CHARS)
     if is_reference(needle):
         named = memory.notes(needle)
@@ -105,7 +114,15 @@ def remember(memory: Memory, needle: str) -> Outcome:
     ref = memory.file_ref(notes[0]) if len(notes) > 1 else memory.note_ref(notes[0])
     if retiring_needs(memory.caller, is_pinned=any(note.pin for note in notes)):
         return Outcome("needs-confirm", ref, hint=_only_the_user(memory, "remember", notes))
-    return Outcome("remembered", ref, restore(memory, notes))
+    current = [each for note in notes for each in versions_of(memory, note) if not each.forgotten]
+    if current and not memory.caller.is_person:
+        hint = f"The user replaced it with {current[0].tag}. Only they can: "
+        return Outcome("needs-confirm", ref, hint=hint + memory.caller.host.command("remember", notes[0].tag))
+    event, explanations = restore(memory, notes), linked(memory, events.EXPLAINED, notes)
+    for each in current:
+        retire(memory, [each], {"supersededBy": ref}, is_confirmed=True, sparing=explanations)
+    replaced = [summary_of(memory, each) for each in current] or None
+    return Outcome("remembered", ref, event, replaced=replaced, note=summary_now(memory, notes[0]))
 
 
 def restore(memory: Memory, notes: list[Note]) -> str:
@@ -113,7 +130,13 @@ def restore(memory: Memory, notes: list[Note]) -> str:
     return _set_forgotten(memory, notes, False, {})
 
 
-def _set_forgotten(memory: Memory, notes: list[Note], is_forgotten: bool, facts: dict[str, object]) -> str:
+def _set_forgotten(
+    memory: Memory,
+    notes: list[Note],
+    is_forgotten: bool,
+    facts: dict[str, object],
+    sparing: Collection[Note] = (),
+) -> str:
     """Log it for the notes, and for any text of the model's kept beside them that no person has approved."""
 
     def log(some: list[Note], **more: str) -> str:
@@ -127,7 +150,7 @@ def _set_forgotten(memory: Memory, notes: list[Note], is_forgotten: bool, facts:
     for explanation in linked(memory, events.EXPLAINED, notes):
         # One that was forgotten for its own sake, with no link to its rule in the event, stays forgotten.
         is_apart = "" in memory.index(explanation.layout).links(explanation.key, events.FORGOTTEN)
-        would_change = explanation.forgotten != is_forgotten
+        would_change = explanation.forgotten != is_forgotten and explanation not in sparing
         if would_change and not explanation.is_vouched and (is_forgotten or not is_apart):
             log([explanation], note=f"{notes[0].layout.space}/{notes[0].key}")
     for copy in (copy for note in notes if not note.is_team for copy in memory.team_copies(note)):

@@ -52,6 +52,7 @@ class Stores:
         self.saved_in_turn: dict[str, list[str]] = {}  # the notes that each session's model has just saved
         self.ruled_on: dict[str, set[str]] = {}  # the keys of those that it has pinned or forgotten
         self.compared: dict[str, object] = {}  # the state in which its given notes were last checked
+        self.undos: dict[str, Callable[[], object]] = {}  # by token: how to undo what a person did on a page
 
     @cached_property
     def shared_root(self) -> Layout | None:
@@ -139,7 +140,9 @@ class Memory:
     @cached_property
     def _layouts(self) -> list[Layout]:
         layouts = [self.layout]
-        if not self.chosen:
+        if self.chosen:
+            layouts.append(self.stores.space(USER_SPACE))
+        else:
             if self.follows_project:
                 # iHow Memory gives each subfolder and worktree a space of its own.
                 main, former = self.checkout.main, self.project.own.former
@@ -190,7 +193,8 @@ class Memory:
 
     @cached_property
     def removals(self) -> Removals | None:
-        is_repository = os.path.exists((root := self.checkout.root) / ".git")
+        root = self.checkout.root
+        is_repository = not self.chosen and os.path.exists(root / ".git")  # a chosen store is not about it
         return self.stores.removals(root).refresh(self.caller.is_person) if is_repository else None
 
     def lost_paths(self, text: str, written_at: str) -> str:

@@ -19,6 +19,7 @@ from ..store.notes import without
 from ..text import clip, one_line
 from .memory import Memory, not_found
 from .results import Summary, summary_of
+from .rulings import versions_of
 
 Listed = Literal[View, "stale"]
 _FORGOTTEN = "This note is forgotten, so its text is withheld."
@@ -43,6 +44,7 @@ class FileText:
     standing: Standing | None
     forgotten: bool = False
     stale: str | None = None
+    versions: list[Summary] | None = None  # the others that editing or moving has made; for a person only
 
 
 @dataclass
@@ -95,6 +97,8 @@ def read(
     snippet = clip(one_line(opening[:1000]), 300)
     standing = note.standing if note else None
     text = file_text(memory.ref(layout, path), snippet, content, mode, max_chars, standing)
+    if note and memory.caller.is_person:
+        text.versions = [summary_of(memory, each) for each in versions_of(memory, note)] or None
     if not note or note.forgotten:
         return replace(text, forgotten=bool(note))
     count_uses(memory.layout, [] if memory.caller.is_person else [note.tag])

@@ -14,7 +14,7 @@ from ..store.merging import other_version_prefix
 from ..store.writer import remove_leftovers, writing
 from .memory import Memory, not_found
 from .results import Outcome
-from .rulings import linked
+from .rulings import all_versions_of, linked
 from .withheld import erase_copies
 
 
@@ -52,6 +52,8 @@ def purge(memory: Memory, named: list[Note]) -> Outcome:
     left = [
         f"The team's copy stays: delete {copy.path} in a commit." for copy in memory.team_copies(named[0])
     ]
+    later = (each for each in all_versions_of(memory, named[0]) if not _is_earlier(each, named[0]))
+    left += (f"A later version stays: {each.tag}." for each in later)
     if remote.is_set_up(home := memory.settings.home) and not named[0].layout.shared:
         left.append(
             "Sync erases it on your other machines. If it was ever synced, it stays in git's history: in your"
@@ -63,12 +65,13 @@ def purge(memory: Memory, named: list[Note]) -> Outcome:
 
 
 def erase(memory: Memory, named: list[Note]) -> None:
-    """Erase some notes of one file, with the model's notes on them and the copies that syncing made.
+    """Erase some notes of one file, with earlier versions, the model's notes on them and syncing's copies.
 
     The notes themselves go last, so that a purge which is cut short can be run again.
     """
     index = memory.index(named[0].layout)
     others = [note for note in linked(memory, events.EXPLAINED, named) if not note.is_vouched]
+    others += (old for note in named for old in all_versions_of(memory, note) if _is_earlier(old, note))
     others += (copy for note in named for copy in index.copies_of(note) if copy not in others)
     waiting = [] if named[0].is_part else index.newest("review")
     others += (note for note in waiting if note.path.startswith(other_version_prefix(named[0].path)))
@@ -84,3 +87,8 @@ def erase(memory: Memory, named: list[Note]) -> None:
         each.refresh(note.path for note in (*others, *named) if note.layout == each.layout)
         each.erase_deleted()
         erase_unused_vectors(each)
+
+
+def _is_earlier(version: Note, note: Note) -> bool:
+    """Purging an old version is how a person erases what they edited out, so later ones stay."""
+    return version.forgotten and (not note.forgotten or version.at <= note.at)

@@ -13,7 +13,7 @@ from .forgetting import restore, retire
 from .memory import Memory
 from .notes import list_notes
 from .promotion import plan_promotion, replaced_by
-from .results import Outcome, Summary, summary_of
+from .results import Outcome, Summary, summary_now, summary_of
 from .rulings import rule
 
 
@@ -69,7 +69,7 @@ def approve(memory: Memory, ref: str, seen: str = "") -> Outcome:
     with writing(memory.notes(ref)[0].layout) as writer:
         named = memory.notes(ref)
         note, covered = named[0], _covered(memory, named[0])
-        _require_unchanged(memory, note, covered, seen)
+        require_unchanged(memory, note, seen)
         if all(each.forgotten for each in named):
             undo = memory.caller.host.command("remember", note.tag)
             advice = f"it is forgotten, so it would stay hidden. Restore it first: {undo}"
@@ -103,11 +103,12 @@ def approve(memory: Memory, ref: str, seen: str = "") -> Outcome:
     if any(each.pin for each in old) and len(note.text) <= PINNED_CHARS and note.visibility == "project":
         pin_note(memory, memory.notes(f"{outcome.path}{note.tag}")[0])  # it takes the pinned one's place
     outcome.replaced = [summary_of(memory, each) for each in old] or None
+    outcome.note = summary_of(memory, memory.notes(f"{outcome.path}{note.tag}")[0])
     return outcome
 
 
-def _require_unchanged(memory: Memory, note: Note, covered: list[Note], seen: str) -> None:
-    if seen and seen != _review(memory, note, covered).digest:
+def require_unchanged(memory: Memory, note: Note, seen: str) -> None:
+    if seen and seen != _review(memory, note, _covered(memory, note)).digest:
         raise Refusal("note_changed", "it has changed since you opened it. Read it again.")
 
 
@@ -124,7 +125,7 @@ def vouch_for(memory: Memory, note: Note) -> None:
 def pin(memory: Memory, ref: str, seen: str = "") -> Outcome:
     """Open every session with a note. This approves it too; `seen` is as for `approve`."""
     note = memory.note(ref)
-    _require_unchanged(memory, note, _covered(memory, note), seen)
+    require_unchanged(memory, note, seen)
     if note.forgotten or note.is_held:
         raise Refusal("cannot_pin", f"it is not live. {'Restore' if note.forgotten else 'Approve'} it first.")
     if note.kind != "curated" or note.visibility != "project":
@@ -132,7 +133,7 @@ def pin(memory: Memory, ref: str, seen: str = "") -> Outcome:
     pin_note(memory, note)
     if (note.automatic and not note.is_part) or note.pin == "contested":
         approve(memory, memory.note_ref(note))
-    return Outcome("pinned", memory.note_ref(note))
+    return Outcome("pinned", memory.note_ref(note), note=summary_now(memory, note))
 
 
 def pin_note(memory: Memory, note: Note) -> None:
@@ -146,6 +147,6 @@ def unpin(memory: Memory, ref: str) -> Outcome:
     """Make a pinned note an ordinary one."""
     notes = memory.notes(ref)
     if not (pinned := [note for note in notes if note.pin]):
-        return Outcome("not-pinned", memory.note_ref(notes[0]))
+        return Outcome("not-pinned", memory.note_ref(notes[0]), note=summary_of(memory, notes[0]))
     rule(memory, events.UNPINNED, pinned, wholeFile=not pinned[0].is_part)
-    return Outcome("unpinned", memory.note_ref(pinned[0]))
+    return Outcome("unpinned", memory.note_ref(pinned[0]), note=summary_now(memory, pinned[0]))

@@ -22,7 +22,7 @@ def rule(memory: Memory, kind: str, notes: list[Note], **facts: object) -> str:
 
 
 def link(memory: Memory, kind: str, note: Note, other: Note) -> None:
-    """Log a link from one note to another: `events.EXPLAINED` or `events.REPLACING`."""
+    """Log a link from one note to another: `events.EXPLAINED`, `REPLACING` or `VERSIONED`."""
     rule(memory, kind, [note], note=f"{other.layout.space}/{other.key}")
 
 
@@ -36,3 +36,21 @@ def linked(memory: Memory, kind: str, notes: list[Note]) -> list[Note]:
         if layout and key and (index := memory.stores.existing_index(layout)):
             found += index.with_key(key)
     return found
+
+
+def all_versions_of(memory: Memory, note: Note) -> list[Note]:
+    """The other versions that editing or moving has made of a note, in any project."""
+    found = [note]
+    for each in found:
+        found += [version for version in linked(memory, events.VERSIONED, [each]) if _is_new(version, found)]
+    return found[1:]
+
+
+def _is_new(note: Note, known: list[Note]) -> bool:
+    return all((each.layout, each.key) != (note.layout, note.key) for each in known)
+
+
+def versions_of(memory: Memory, note: Note) -> list[Note]:
+    """Those that this project sees."""
+    found = all_versions_of(memory, note)
+    return [each for each in found if any(each.layout == index.layout for index in memory.indexes)]

@@ -23,7 +23,7 @@ from ..store.writer import Promotion, unused_path, writing
 from ..text import strings_in
 from .forgetting import retire
 from .memory import USER_SPACE, Memory
-from .results import Outcome, Summary, summary_of
+from .results import Outcome, Summary, opening_of, summary_of
 from .review import pin_note, vouch_for
 from .rulings import link, linked
 
@@ -43,6 +43,7 @@ class Saved:
     superseded: Outcome | None = None
     similar: list[Summary] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
+    opening: str = ""  # of its text, for a confirmation to quote
 
     @property
     def tag(self) -> str:
@@ -112,6 +113,7 @@ def _store(
     host = memory.caller.host
     close = similar(memory.indexes, memory.settings, draft.note.text, 5)  # first, or it would index this note
     saved = write_once(memory, draft, admission)
+    saved.opening = opening_of(draft.note.text)
     dealt_with = [*old]  # not worth listing as similar, and nor is the model's text kept beside them
     if memory.caller.session and not memory.caller.is_person:
         memory.stores.saved_in_turn.setdefault(memory.caller.session, []).append(saved.path + saved.tag)
@@ -156,7 +158,7 @@ def _note_of(memory: Memory, saved: Saved) -> Note:
     return memory.notes(saved.path + saved.tag)[0]
 
 
-def write_once(memory: Memory, draft: Draft, admission: Admission) -> Saved:
+def write_once(memory: Memory, draft: Draft, admission: Admission, apart_from: Note | None = None) -> Saved:
     """Write an admitted note, or return the identical one that the store already has."""
     layout = memory.stores.space(USER_SPACE) if admission.scope == "user" else memory.layout
     indexes, note = [memory.index(layout), *(memory.joined if layout == memory.layout else ())], draft.note
@@ -164,7 +166,7 @@ def write_once(memory: Memory, draft: Draft, admission: Admission) -> Saved:
         index.catch_up()  # so that little is left to index under the lock
     with writing(layout) as writer:
         for twin in (twin for index in indexes for twin in index.with_body(fingerprint(note.body))):
-            if _is_twin(twin, draft, admission):
+            if twin != apart_from and _is_twin(twin, draft, admission):
                 standing = None if twin.kind == "candidate" else twin.standing
                 return Saved(twin.key, memory.file_ref(twin), standing, admission.reason)
         author = actor_id(note.actor)

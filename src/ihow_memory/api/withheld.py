@@ -24,8 +24,10 @@ _NOTHING = frozenset[str](), frozenset[str]()
 
 def withheld(memory: Memory, *, purged_only: bool = False) -> Withheld:
     """A filter for the forgotten, flagged and purged notes of every store that the project sees."""
-    hidden = (_NOTHING if purged_only else _hidden(index, index.version()) for index in memory.indexes)
-    purged = (_purged(index.layout) for index in memory.indexes)
+    indexes = tuple(memory.indexes)
+    versions = () if purged_only else tuple(index.version() for index in indexes)
+    hidden = (_NOTHING if purged_only else _hidden(index, indexes, versions) for index in indexes)
+    purged = (_purged(index.layout) for index in indexes)
     return Withheld(map(_sentences, hidden, purged), dangers=not purged_only)
 
 
@@ -36,8 +38,10 @@ def _purged(layout: Layout) -> str:
 
 
 @lru_cache(8)
-def _hidden(index: Index, _version: object) -> tuple[frozenset[str], frozenset[str]]:
-    return index.withheld()
+def _hidden(
+    index: Index, seen: tuple[Index, ...], _versions: object
+) -> tuple[frozenset[str], frozenset[str]]:
+    return index.withheld(beside=[other for other in seen if other is not index])
 
 
 @lru_cache(8)

@@ -1,5 +1,6 @@
 """A note as the index knows it: its text, and what its file and the log say about it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -7,6 +8,8 @@ from .. import clock
 from ..model import Standing
 from ..policy.standing import Pin, Record, standing_of
 from ..store.layout import Kind, Layout
+from ..store.notes import FOUND_BY
+from ..text import one_line
 
 
 class Lane(IntEnum):
@@ -59,6 +62,13 @@ class Note:
     @property
     def fields(self) -> dict[str, str]:
         return dict(line.partition(": ")[::2] for line in self.metadata.split("\n") if line)
+
+    def keywords_beside(self, fields: Mapping[str, object]) -> str:
+        """Its keywords, less what the index has added to them from these fields."""
+        keywords = self.keywords
+        for key in FOUND_BY:
+            keywords = keywords.replace(str(fields.get(key, "")), "", 1)
+        return one_line(keywords)
 
     @property
     def date(self) -> str:

@@ -164,13 +164,20 @@ class Index(FreshCache):
         wait = FIRST_SCAN_SECONDS if self.is_watched else None
         return self.query(lambda db: (db, db.sql.total_changes, *db.sql.execute("PRAGMA data_version")), wait)
 
-    def withheld(self) -> tuple[frozenset[str], frozenset[str]]:
-        """The bodies of the forgotten and flagged notes, and the traces of the user's words behind them."""
+    def withheld(self, beside: list["Index"]) -> tuple[frozenset[str], frozenset[str]]:
+        """The bodies of the forgotten and flagged notes, and the traces of the user's words behind them.
+
+        A text that is also live, here or in a store `beside` this one, is left out: it may have been moved.
+        """
         if not self._scanned.is_set():  # a turn cannot wait for a large store's scan, so these files go first
             forgets = "SELECT DISTINCT path FROM rulings WHERE kind LIKE '%forgotten'"
             self.refresh(path for (path,) in self._rows(forgets, patience=0))
         is_live_too = f"SELECT 1 FROM notes twin WHERE twin.body_hash = notes.body_hash AND +{_VIEWS['live']}"
         notes = self._notes(f"({_HIDDEN}) AND NOT EXISTS ({is_live_too})", patience=0)
+        hashes = to_json([note.body_hash for note in notes])
+        select = f"SELECT body_hash FROM notes WHERE body_hash IN {LISTED} AND +{_VIEWS['live']}"
+        live = {row[0] for other in beside if notes for row in other._rows(select, hashes, patience=0)}
+        notes = [note for note in notes if note.body_hash not in live]
         traces = self.heard([note.key for note in notes])
         return frozenset(note.body for note in notes), frozenset(trace for _, trace in traces)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,7 +47,10 @@ def plain(value: Any) -> Any:
 
 
 def outcome(result: results.Outcome) -> Json:
-    return {**plain(result), **present(matches=result.matches and list(map(_in_brief, result.matches)))}
+    return {
+        **plain(replace(result, note=None)),
+        **present(matches=result.matches and list(map(_in_brief, result.matches))),
+    }
 
 
 def _in_brief(note: results.Summary) -> Json:
@@ -74,6 +77,7 @@ def file_text(file: notes.FileText) -> Json:
         **{"originalChars": file.original_chars, "maxChars": file.max_chars},
         **present(next="Read again with mode=full." if is_cut else None),
         **present(standing=file.standing, forgotten=file.forgotten or None, stale=file.stale),
+        **present(versions=plain(file.versions)),
     }
 
 

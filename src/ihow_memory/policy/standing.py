@@ -13,10 +13,11 @@ from ..store.layout import kind_of
 # A line of the log can hold a ruling only if it has one of these. Most have none, and are not parsed.
 RULING_WORDS = (
     *(b'forgotten"', b'remembered"', b'pinned"', b'stated"', b'explained"', b'replacing"', b'heard"'),
-    *(b'"anchor"', b'"floorRuntime"', f'"{PERSON}"'.encode()),
+    *(b'versioned"', b'undone"', b'"anchor"', b'"floorRuntime"', f'"{PERSON}"'.encode()),
 )
 _HIDING, _SHOWING = (events.FORGOTTEN, events.ENTRY_FORGOTTEN), (events.REMEMBERED, events.ENTRY_REMEMBERED)
-_ON_NOTES = (*_HIDING, *_SHOWING, events.PINNED, events.UNPINNED, events.STATED)
+_ON_NOTES = (*_HIDING, *_SHOWING, events.PINNED, events.UNPINNED, events.STATED, events.UNDONE)
+_LINKING = (events.EXPLAINED, events.REPLACING, events.HEARD, events.VERSIONED)
 _APPROVING = (events.PROMOTED, events.REVIEWED, events.PINNED, events.STATED)
 
 # "changed": its text is no longer what was pinned. "contested": another program has forgotten it.
@@ -32,7 +33,9 @@ class Ruling(NamedTuple):
     key: str  # the note's, which lets the ruling follow a renamed file; empty if the event names none
     whole_file: bool
     is_ours: bool  # this product logged it, and so checked who was asking
-    value: str  # the hash of the text that was pinned or stated, a linked note, or a crashed session
+    value: (
+        str  # the hash of the text that was pinned or stated, a linked note, a crashed session or an instant
+    )
 
     def for_copy(self, path: str, original: str) -> "Ruling":
         """Forgetting a file also forgets a conflicted copy of it, whatever that says."""
@@ -54,8 +57,8 @@ def rulings_of(event: Event, path: str) -> Iterator[Ruling]:
     """What an event on the file at `path` says about each note that it names."""
     kind, facts = event.type, event.metadata
     keys = [facts.get("candidateId")] if kind == events.PROMOTED else facts.get("keys")
-    value = str(facts.get("textHash") or facts.get("note") or facts.get("trace") or "")
-    kinds = [kind] if kind in (*_ON_NOTES, events.EXPLAINED, events.REPLACING, events.HEARD) else []
+    value = str(facts.get("textHash") or facts.get("note") or facts.get("trace") or facts.get("since") or "")
+    kinds = [kind] if kind in (*_ON_NOTES, *_LINKING) else []
     if kind == events.JOURNALED and facts.get("floor"):  # iHow Memory's word for an entry about a crash
         kinds, value = [kind], f"{facts.get('entryAt')} {facts.get('floorRuntime')} {facts.get('sessionId')}"
     elif kind == events.PROMOTED and facts.get("provenanceKind") == "anchor":  # its commit was HEAD
@@ -74,7 +77,7 @@ def record_of(
 ) -> Record:
     """Add up a note's rulings, oldest first. `held_in(path)` is the hash of its text there, if any."""
     record, is_contested = Record(), False
-    for ruling in rulings:
+    for ruling in _not_undone(rulings, key):
         if ruling.path == path:
             # A forgotten journal day does not take later entries with it.
             is_later_entry = ruling.kind == events.FORGOTTEN and kind_of(path) == "journal" and at > ruling.at
@@ -103,6 +106,16 @@ def record_of(
     if is_contested and record.pin == "pinned" and not record.forgotten:
         record.pin = "contested"
     return record
+
+
+def _not_undone(rulings: Iterable[Ruling], key: str) -> list[Ruling]:
+    kept: list[Ruling] = []
+    for ruling in rulings:
+        if ruling.kind != events.UNDONE:
+            kept.append(ruling)
+        elif ruling.key == key:
+            kept = [earlier for earlier in kept if earlier.at <= ruling.value]
+    return kept
 
 
 def standing_of(automatic: bool, is_marked: bool, is_dangerous: bool, record: Record) -> Standing:

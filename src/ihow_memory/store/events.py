@@ -13,7 +13,7 @@ from ..text import present, to_json
 from .files import private
 from .layout import EVENT_FOLDERS, Layout
 
-PROMOTED, JOURNALED = "memory.promoted", "memory.journal.appended"
+CREATED, PROMOTED, JOURNALED = "candidate.created", "memory.promoted", "memory.journal.appended"
 FORGOTTEN, REMEMBERED = "memory.forgotten", "memory.remembered"
 # iHow Memory ignores the rest. It applies the two above to a whole file, so single entries have their own.
 ENTRY_FORGOTTEN, ENTRY_REMEMBERED = "memory.entry.forgotten", "memory.entry.remembered"
@@ -22,6 +22,8 @@ PURGED = "memory.purged"
 EXPLAINED = "memory.explained"  # links the user's words to the model's own note on them
 HEARD = "memory.heard"  # blurred hashes of the user's words that the model saved this note for
 REPLACING = "memory.replacing"  # links a held note to the one that it will replace once approved
+VERSIONED = "memory.versioned"  # links a note to the version before or after it
+UNDONE = "memory.undone"  # cancels what was ruled on a note after an instant
 
 
 @dataclass
@@ -82,6 +84,13 @@ def tail(layout: Layout, log: str, start: int = 0) -> bytes:
         return file.readall()
 
 
+def event_at(layout: Layout, log: str, position: int) -> Event | None:
+    with suppress(OSError), open(layout.filename(log), "rb", opener=private) as file:
+        file.seek(position)
+        return parse(file.readline())
+    return None
+
+
 def newest_first(layout: Layout, mentioning: str = "") -> Iterator[Event]:
     """Events whose line holds the given text, each once. Older days are read only if the caller goes on."""
     days: dict[str, list[str]] = {}
@@ -90,7 +99,8 @@ def newest_first(layout: Layout, mentioning: str = "") -> Iterator[Event]:
     needle = mentioning.encode()
     seen = set()
     for day in sorted(days, reverse=True):
-        found = [line for log in days[day] for line in tail(layout, log).split(b"\n") if needle in line]
+        texts = (text for log in days[day] if needle in (text := tail(layout, log)))
+        found = [line for text in texts for line in text.split(b"\n") if needle in line]
         parsed: Iterator[Event] = filter(None, map(parse, reversed(found)))
         if len(days[day]) > 1:
             parsed = iter(sorted(parsed, key=lambda event: event.at, reverse=True))

@@ -130,7 +130,7 @@ class Writer:
         """Write a new note as a candidate, or with a promotion straight into memory."""
         layout = self.layout
         facts = present(candidateId=key, status="candidate", sandbox="memory/_mcp" if layout.shared else None)
-        logged = [Event("candidate.created", author, facts, staged)]
+        logged = [Event(events.CREATED, author, facts, staged)]
         file = layout.path(promotion.path if promotion else staged)
         write_text(file, promotion.content if promotion else text)
         try:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from ... import COMMAND
 from ...api.memory import Stores
 from ...api.results import Outcome, Summary
 from ...errors import Refusal
@@ -26,7 +27,7 @@ Ref = Annotated[str, typer.Argument(help="The note's id or path.")]
 
 COMMANDS: dict[str, tuple[Callable[..., None], bool]] = {}  # each one's function, and whether it is hidden
 # The quickest to import first.
-_MODULES = ("finding", "notes", "review", "history", "services", "upkeep", "sharing")
+_MODULES = ("finding", "notes", "editing", "review", "history", "services", "upkeep", "sharing")
 
 
 def application(only: str | None = None) -> typer.Typer:
@@ -101,17 +102,24 @@ def show_notes(notes: list[Summary], empty: str = "") -> None:
     table(("id", "date", "standing", "note"), rows, empty)
 
 
+def quote(note: Summary) -> str:
+    return f"{note.id[1:]}: “{note.snippet}”"
+
+
 def show_outcome(result: Outcome) -> None:
-    say(f"{result.status} {result.path or ''}".strip(), error=result.is_unmet)
+    subject = quote(result.note) if result.note else result.path or ""
+    say(f"{result.status} {subject}".strip(), error=result.is_unmet)
     if result.matches:
         show_notes(result.matches)
         say("Give one id.", error=True)
-    if result.replaced:
-        say("It replaces:")
-        show_notes(result.replaced)
+    if result.note and result.status == "moved":
+        say(f"It is now kept for {'every project' if result.note.scope == 'user' else 'this project alone'}.")
+    else:
+        for old in result.replaced or ():
+            say(f"It replaces {quote(old)}")
     if result.status == "needs-confirm":
         say("Repeat the command with --yes.", error=True)
     elif result.hint:
         say(result.hint)
-    if result.undo:
-        say(f"To undo: {result.undo}")
+    if undo := result.undone_by:
+        say(f"To undo: {COMMAND} {undo[0]} {undo[1][1:]}")

@@ -7,7 +7,7 @@ import typer
 from ...api import notes
 from ...api.memory import Memory, reference
 from .. import wire
-from .app import Limit, Ref, command, show_notes
+from .app import Limit, Ref, command, quote, show_notes
 from .terminal import say
 
 
@@ -26,6 +26,13 @@ def _show_file(file: notes.FileText) -> None:
     say(file.content)
     if file.stale:
         say(f"Stale: {file.stale}.", error=True)
+    if file.forgotten:
+        say("This note is forgotten.", error=True)
+    for each in file.versions or ():
+        say(
+            f"{'Another version, forgotten, is' if each.forgotten else 'The current version is'} {quote(each)}",
+            error=True,
+        )
 
 
 @command("read", _show_file, wire.file_text)

@@ -19,13 +19,13 @@ Title = Annotated[str, typer.Option(help="A heading for it.")]
 Needle = Annotated[list[str], typer.Argument(help="The note's id or path, or words from it.")]
 
 
-def _text(words: list[str]) -> str:
+def text_of(words: list[str]) -> str:
     return sys.stdin.read(NOTE_CHARS + 1) if words == ["-"] else " ".join(words)
 
 
 def _show_saved(saved: saving.Saved) -> None:
     verb = "saved" if saved.event_id else "already saved"
-    say(f"{verb} as {saved.key[:8]}{', pinned' * saved.is_pinned}: {saved.path}")
+    say(f"{verb} as {saved.key[:8]}{', pinned' * saved.is_pinned}: “{saved.opening}”")
     if saved.superseded:
         show_outcome(saved.superseded)
     if saved.similar:
@@ -46,13 +46,13 @@ def add(
     """Save a note. It counts as reviewed."""
     scope: Scope = "user" if user else "project"
     replaced = reference(supersedes)
-    return saving.save(memory, _text(text), title, keywords, replaced, yes=True, pin=pin, scope=scope)
+    return saving.save(memory, text_of(text), title, keywords, replaced, yes=True, pin=pin, scope=scope)
 
 
 @command("journal", lambda entry: say(f"journaled {entry.path}"))
 def add_to_journal(memory: Memory, text: Text, title: Title = "") -> journal.Journaled:
     """Add a journal entry: searchable, never recalled."""
-    return journal.journal(memory, _text(text), title)
+    return journal.journal(memory, text_of(text), title)
 
 
 def _show_recall(result: prompts.Recalled) -> None:
@@ -65,7 +65,7 @@ def _show_recall(result: prompts.Recalled) -> None:
 @command("recall", _show_recall, wire.recalled)
 def recall(memory: Memory, prompt: Text) -> prompts.Recalled:
     """Show what a prompt would be given, and why."""
-    return prompts.recall_for(memory, _text(prompt))
+    return prompts.recall_for(memory, text_of(prompt))
 
 
 @command("forget", show_outcome, wire.outcome)

@@ -2,13 +2,13 @@
 
 import json
 import math
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ... import COMMAND
 from ...index.database import Database
 from ...index.queries import Index
 from ...index.vectors import VectorFile, count_after, notes_after
@@ -28,7 +28,8 @@ _COMMAND_WAIT, _COMMAND_BACKLOG = 60.0, 500
 
 def explain(error: BaseException) -> str:
     if isinstance(error, ImportError) and error.name:
-        return f"{error.name} is not installed: pip install '{COMMAND}[semantic]'"
+        remedy = os.environ.get("_DSH_IHOW_MEMORY_ADD_SEMANTIC")  # the launcher knows how it was installed
+        return f"{error.name} is not installed" + (f". To mend it: {remedy}" if remedy else "")
     return clip(one_line(str(error)) or type(error).__name__, 300)
 
 
