@@ -255,6 +255,14 @@ def _note_commands(p: Project) -> None:
     p.command("forget", "forgotten", note, "--yes")
     p.command("remember", "remembered", note)
     p.command("remember", "not forgotten", note)
+    old = p.command("add", "to edit", "The stoat cron runs hourly.")["path"]
+    p.command("edit", "unchanged", old, "The stoat cron runs hourly.")
+    new = p.command("edit", "edited", old, "The stoat cron runs daily.")["path"]
+    p.command("edit", "forgotten", old, "The stoat cron is gone.")
+    p.command("read", "with versions", new)
+    p.command("move", "unchanged", new, "project")
+    p.command("move", "moved", new, "user")
+    p.command("remember", "an earlier version", old)
     p.command("add", "similar", fact.replace("tundra", "taiga"))
     p.command("forget", "ambiguous", "walrus")
     event = p.command("journal", "saved", "Profiled the ibex importer.")["eventId"]

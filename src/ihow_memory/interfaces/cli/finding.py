@@ -29,10 +29,8 @@ def _show_file(file: notes.FileText) -> None:
     if file.forgotten:
         say("This note is forgotten.", error=True)
     for each in file.versions or ():
-        say(
-            f"{'Another version, forgotten, is' if each.forgotten else 'The current version is'} {quote(each)}",
-            error=True,
-        )
+        which = "A forgotten version" if each.forgotten else "The current version"
+        say(f"{which} is {quote(each)}", error=True)
 
 
 @command("read", _show_file, wire.file_text)
