@@ -39,6 +39,7 @@ def act(memory: Memory, action: Action, ref: str, seen: str = "", text: str = ""
         case "edit":
             done = editing.edit(memory, ref, text, seen)
         case "move":
+            review.require_unchanged(memory, note, seen)
             done = editing.move(memory, ref, "user" if text == "user" else "project")
         case "forget" if note.forgotten:
             return Acted(None)

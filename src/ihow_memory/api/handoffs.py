@@ -74,6 +74,10 @@ def tasks_of(memory: Memory, apart_from: Collection[str] = ()) -> list[Work]:
     return sorted(states, key=lambda work: not _is_here(memory, work))
 
 
+def open_tasks_of(memory: Memory) -> list[Work]:
+    return [task for task in tasks_of(memory) if task.is_open]
+
+
 def task_asked_for(memory: Memory, prompt: str, own: Work | None, task_id: str = "") -> Work | None:
     """The task with this id, or else the one that a prompt asks for. None if the session is on it already."""
     known = tasks_of(memory)
@@ -134,11 +138,20 @@ def handoff_for(memory: Memory, prompt: str, *, is_first: bool, has: str) -> tup
 
 def close_task(memory: Memory, words: str) -> Work:
     """Mark the open task that these words name as finished."""
-    if not (task := tasks.named(words, [each for each in tasks_of(memory) if each.is_open])):
+    if not (task := tasks.named(words, open_tasks_of(memory))):
         raise Refusal("task_not_found", "no open task has those words. `continue` lists them.")
-    closed = task.model_copy(update={"is_closed": True, "task": task.task_id, "checkpoint": None})
-    sessions_of(memory).set_aside(closed.model_copy(update={"sequence": task.sequence + 1}))
+    set_closed(memory, task, is_closed=True)
     return task
+
+
+def set_closed(memory: Memory, task: Work, *, is_closed: bool) -> None:
+    changes = {
+        "is_closed": is_closed,
+        "task": task.task_id,
+        "checkpoint": None,
+        "sequence": task.sequence + 1,
+    }
+    sessions_of(memory).set_aside(task.model_copy(update=changes))
 
 
 def continue_work(
@@ -174,19 +187,22 @@ def continue_work(
     return Continuation(cwd, project_hint, limit, handoffs, checkpoints_of(project), more)
 
 
-def of_every_project(memory: Memory, limit: int, offset: int) -> list[Handoff]:
-    """The saved work of every project that uses this store, each judged against its own checkout."""
+def of_every_project(memory: Memory) -> list[Work]:
+    """The saved work of every session of every project that uses this store, newest first."""
     projects = {*Sessions.of_every_project(memory.layout), *([] if memory.chosen else [sessions_of(memory)])}
     works = {work.session: work for sessions in projects for work in reversed(sessions.all_work())}
     for folder in {str(memory.workspace), *(work.cwd for work in works.values())}:
         oldest_first = reversed(checkpoints_of(memory.at(Path(folder))).works)
         works = {work.session: work for work in oldest_first if work.parts()} | works
-    newest = sorted(works.values(), key=lambda work: work.saved_at, reverse=True)
-    observe, handoffs = cache(anchors.observe), []
-    for work in newest[offset : offset + limit]:
+    return sorted(works.values(), key=lambda work: work.saved_at, reverse=True)
+
+
+def judged(memory: Memory, works: list[Work]) -> Iterator[Handoff]:
+    """Each against the checkout in which it was saved."""
+    observe = cache(anchors.observe)
+    for work in works:
         live = observe(memory.layout, work.checkout, tuple(work.fingerprints))
-        handoffs.append(Handoff(work, live, anchors.judge(work, live, is_same_checkout=True)))
-    return handoffs
+        yield Handoff(work, live, anchors.judge(work, live, is_same_checkout=True))
 
 
 def _works(

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..errors import Refusal
 from ..index.note import Note
-from ..index.queries import View
+from ..index.queries import Selection, View
 from ..index.terms import terms
 from ..limits import QUERY_CHARS, require_within
 from ..model import Standing
@@ -18,10 +18,11 @@ from ..store.layout import is_markdown, is_skipped
 from ..store.notes import without
 from ..text import clip, one_line
 from .memory import Memory, not_found
-from .results import Summary, summary_of
+from .results import Summary, staleness_of, summary_of
 from .rulings import versions_of
 
-Listed = Literal[View, "stale"]
+Listed = Literal[View, "stale", "team"]
+_ALL = Selection()
 _FORGOTTEN = "This note is forgotten, so its text is withheld."
 _CUT_NOTICE = "\n\n[truncated: request mode=full or a larger maxChars]"
 
@@ -102,7 +103,7 @@ def read(
     if not note or note.forgotten:
         return replace(text, forgotten=bool(note))
     count_uses(memory.layout, [] if memory.caller.is_person else [note.tag])
-    return replace(text, stale=summary_of(memory, note).stale)
+    return replace(text, stale=staleness_of(memory, note))
 
 
 def _without_forgotten(memory: Memory, note: Note, content: str) -> str:
@@ -123,14 +124,34 @@ def file_text(
     return FileText(path, snippet, content, len(units) // 2, cap, standing)
 
 
-def list_notes(memory: Memory, view: Listed = "live", limit: int = 50, offset: int = 0) -> Listing:
-    """One page of a view, newest first. The stale notes are the live ones that cite a file which is gone."""
+def list_notes(
+    memory: Memory, view: Listed = "live", limit: int = 50, offset: int = 0, wanted: Selection = _ALL
+) -> Listing:
+    """One page of a view. The stale notes are the live ones that cite a file which is gone."""
+    page, total = notes_in(memory, view, limit, offset, wanted)
+    return Listing([summary_of(memory, note) for note in page], total)
+
+
+def notes_in(
+    memory: Memory, view: Listed, limit: int, offset: int, wanted: Selection
+) -> tuple[list[Note], int]:
     if view == "stale":
-        stale = [each for each in list_notes(memory, "live", count(memory, "live")).notes if each.stale]
-        return Listing(stale[offset : offset + limit], len(stale))
-    notes = [note for index in memory.indexes for note in index.newest(view, offset + limit)]
-    notes.sort(key=lambda note: (note.at, note.id), reverse=True)
-    return Listing([summary_of(memory, note) for note in notes[offset : offset + limit]], count(memory, view))
+        live, _ = (
+            notes_in(memory, "live", count(memory, "live") + 1, 0, wanted) if memory.removals else ([], 0)
+        )
+        stale = [note for note in live if staleness_of(memory, note)]
+        return stale[offset : offset + limit], len(stale)
+    indexes = [index for index in memory.indexes if view != "team" or index.layout.checkout]
+    found = {
+        index: index.listed("live" if view == "team" else view, wanted, offset + limit) for index in indexes
+    }
+    places = [(place, index) for index, (first, _) in found.items() for place in first]
+    places.sort(key=lambda each: (each[0].at, each[0].id), reverse=wanted.order != "oldest")
+    places = sorted(places, key=lambda each: each[0].group)[offset : offset + limit]
+    ids = {index: [place.id for place, own in places if own is index] for index in indexes}
+    notes = {(index, note.id): note for index in indexes for note in index.with_ids(ids[index])}
+    page = [note for place, index in places if (note := notes.get((index, place.id)))]
+    return page, sum(total for _, total in found.values())
 
 
 def count(memory: Memory, view: View) -> int:

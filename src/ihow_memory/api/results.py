@@ -67,6 +67,10 @@ def opening_of(text: str) -> str:
     return clip(one_line(text[:400]), 160)
 
 
+def staleness_of(memory: Memory, note: Note) -> str | None:
+    return memory.lost_paths(note.text[:_CHECKED_CHARS], note.at) or None
+
+
 def summary_now(memory: Memory, note: Note) -> Summary:
     """The summary of a note that has just been ruled on."""
     return summary_of(memory, next(iter(memory.lookup(memory.file_ref(note) + note.tag)), note))
@@ -77,6 +81,6 @@ def summary_of(memory: Memory, note: Note, snippet: str = "") -> Summary:
         *(memory.note_ref(note), note.tag, note.date, note.standing),
         *(snippet or opening_of(note.text), note.title, note.at, note.actor, note.kind),
         *(note.pin, note.waiting, bool(note.forgotten)),
-        memory.lost_paths(note.text[:_CHECKED_CHARS], note.at) or None,
+        staleness_of(memory, note),
         "team" if note.is_team else "user" if note.layout.space == USER_SPACE else "project",
     )

@@ -22,6 +22,8 @@ _VIEWS: dict[View, str] = {
     "forgotten": f"lane = {Lane.NONE} AND forgotten",
     "journal": f"lane = {Lane.JOURNAL}",
 }
+_FORGETS = "r.kind LIKE '%forgotten' AND (r.key = n.key OR r.path = n.path AND r.whole_file)"
+_HOLDS = "instr(casefold(text || ' ' || keywords || ' ' || substr(key, 1, 8)), ?)"
 _HIDDEN = f"lane = {Lane.FLAGGED} OR lane = {Lane.NONE} AND forgotten"
 FIRST_SCAN_SECONDS = 1.5  # what a turn waits for a small store on a busy machine; none waits for a large one
 _NEWEST = "id IN (SELECT id FROM notes WHERE {} ORDER BY at DESC, id DESC LIMIT ?) ORDER BY at DESC, id DESC"
@@ -33,6 +35,29 @@ class _Ranked(Protocol):
 
 
 Ranked = TypeVar("Ranked", bound=_Ranked)
+
+
+class Selection(NamedTuple):
+    """Which notes of a view to list, and in what order. A forgotten note's age counts from its forgetting."""
+
+    query: str = ""  # each of its words, in any case and even inside a longer word
+    author: str = ""
+    standing: str = ""
+    since: str = ""
+    until: str = ""
+    order: Literal["newest", "oldest", "author", "standing"] = "newest"
+
+    @property
+    def words(self) -> list[str]:
+        return [word.lstrip("#＃") for word in self.query.casefold().split()[:20]]
+
+
+class Place(NamedTuple):
+    """Where a note comes in a listing."""
+
+    group: str
+    at: str
+    id: int
 
 
 class CrashEntry(NamedTuple):
@@ -85,6 +110,41 @@ class Index(FreshCache):
 
     def newest(self, view: View, limit: int = -1) -> list[Note]:
         return self._notes(_NEWEST.format(_VIEWS[view]), limit)
+
+    def listed(self, view: View, wanted: Selection, limit: int) -> tuple[list[Place], int]:
+        """The first of the notes that are wanted, and how many there are."""
+        at = (
+            f"coalesce((SELECT max(r.at) FROM rulings r WHERE {_FORGETS}), at)"
+            if view == "forgotten"
+            else "at"
+        )
+        filters = {"actor = ?": wanted.author, "standing = ?": wanted.standing}
+        filters |= {f"{at} >= ?": wanted.since, f"{at} < ?": wanted.until}
+        tests = [(test, value) for test, value in filters.items() if value]
+        tests += [(_HOLDS, word) for word in wanted.words]
+        where = " AND ".join([f"({_VIEWS[view]})", *(test for test, _ in tests)])
+        group = {"author": "actor", "standing": "standing"}.get(wanted.order, "''")
+        way, values = "ASC" if wanted.order == "oldest" else "DESC", [value for _, value in tests]
+        select = f"SELECT {group}, {at}, id FROM notes n WHERE {where} ORDER BY 1, 2 {way}, 3 {way} LIMIT ?"
+        places = list(map(Place._make, self._rows(select, *values, limit)))
+        counting = f"SELECT count(*) FROM notes n WHERE {where}"
+        return places, self._rows(counting, *values)[0][0] if len(places) == limit else len(places)
+
+    def with_ids(self, ids: list[int]) -> list[Note]:
+        return self._notes(f"id IN {LISTED}", to_json(ids))
+
+    def keys_holding(self, word: str) -> set[str]:
+        return {key for (key,) in self._rows(f"SELECT key FROM notes WHERE {_HOLDS}", word)}
+
+    def authors(self) -> list[str]:
+        return [actor for (actor,) in self._rows("SELECT DISTINCT actor FROM notes WHERE actor != ''")]
+
+    def forgetting_of(self, note: Note) -> events.Event | None:
+        select = (
+            f"SELECT log, position FROM notes n, rulings r WHERE n.id = ? AND {_FORGETS} ORDER BY r.at DESC"
+        )
+        places = self._rows(select, note.id)
+        return events.event_at(self.layout, *places[0]) if places else None
 
     def count(self, view: View) -> int:
         return int(self._rows(f"SELECT count(*) FROM notes WHERE {_VIEWS[view]}")[0][0])

@@ -22,15 +22,12 @@ from starlette.types import Receive, Scope, Send
 from ...api.memory import Memory
 from ...errors import Refusal
 from ..calls import Call, explain
-from .pages import CALLS, in_space
+from .projects import in_space
+from .requests import CALLS
 
-_FILES = {
-    "/": ("index.html", "text/html"),
-    "/app.js": ("app.js", "text/javascript"),
-    "/views.js": ("views.js", "text/javascript"),
-    "/style.css": ("style.css", "text/css"),
-    "/icon.svg": ("icon.svg", "image/svg+xml"),
-}
+_FOLDERS = [files(__package__) / name for name in ("static", "libraries")]
+_FILES = {f"/{file.name}": file for folder in _FOLDERS for file in folder.iterdir()}
+_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -61,9 +58,8 @@ class Console:
         is_ours = request.headers.get("origin", f"http://{host}") == f"http://{host}"
         if not (is_ours and re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host)):
             return _failure(403, "forbidden: only the console's own page may call it.")
-        if request.method == "GET" and path in _FILES:
-            name, media_type = _FILES[path]
-            return Response((files(__package__) / "static" / name).read_bytes(), media_type=media_type)
+        if request.method == "GET" and (file := _FILES.get("/index.html" if path == "/" else path)):
+            return Response(file.read_bytes(), media_type=_TYPES.get(file.name.rpartition(".")[2]))
         if request.method != "POST" or path not in CALLS:
             return _failure(404, "not_found: the console is at /.")
         given = request.headers.get("authorization", "").encode()

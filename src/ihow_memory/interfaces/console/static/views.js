@@ -1,141 +1,111 @@
-// What notes, events and handoffs look like. Stored text reaches the page only through `el`, as text nodes.
+// The console's views, and what a row of each looks like.
+import { el } from "./dom.js";
+import { t, told, when, who } from "./words.js";
+/** @import { Child } from "./dom.js" */
 
-/** @typedef {{ title: string, body: string, keywords: string, metadata: string }} NoteText */
-/** @typedef {Record<"id" | "at" | "actor" | "path" | "title" | "snippet" | "standing" | "kind" | "pin"
- *   | "waiting", string> & { forgotten: boolean }} Note */
-/** @typedef {{ note: Note, texts: NoteText[], reason: string, replaces: Note[], digest: string }} Review */
-/** @typedef {Record<"id" | "at" | "actor" | "type", string>
- *   & { path?: string, detail?: string, note?: string }} Logged */
-/** @typedef {Record<"id" | "at" | "actor" | "folder" | "verdict" | "reason", string>
- *   & { parts: Record<string, string> }} Handoff */
-/** @typedef {Note | Logged | Handoff} Item */
-/** @typedef {Node | string | false | undefined} Child */
+/** @typedef {Record<"key" | "at", string>} Listed */
+/** @typedef {Record<"at" | "actor" | "reason", string> & { successor?: Note }} Forgetting */
+/** @typedef {Listed & Record<"id" | "actor" | "path" | "title" | "snippet" | "standing" | "kind" | "pin" | "waiting"
+ *   | "scope", string> & { shape: "note", forgotten: boolean, stale?: string, forgetting?: Forgetting }} Note */
+/** @typedef {Listed & Record<"id" | "actor" | "type", string>
+ *   & { shape: "event", path?: string, detail?: string, note?: Note }} Logged */
+/** @typedef {Listed & Record<"actor" | "folder" | "verdict" | "reason", string>
+ *   & { shape: "work", parts: Record<string, string> }} Work */
+/** @typedef {Listed & Record<"tool" | "prompt" | "answer" | "branch", string>
+ *   & { shape: "turn", files: string[], failures: { command: string, output: string }[] }} Turn */
+/** @typedef {Note | Logged | Work | Turn} Item */
 
-/** Each view's name, and what it says when it is empty. @type {Record<string, [string, string]>} */
+/** Each view's name; and when it is empty, a heading and what to do. @type {Record<string, string[]>} */
 export const VIEWS = {
-  live: ["Notes", "Nothing is remembered yet.\nAsk the agent to remember something, or use the add command."],
-  review: ["To review", "Nothing is waiting for you.\nFlagged notes and candidates are held here."],
-  pinned: ["Pinned", "Nothing is pinned.\nA pinned note opens every session."],
-  journal: ["Journal", "The journal is empty.\nIts entries can be searched, and are never recalled."],
-  forgotten: ["Forgotten", "Nothing has been forgotten.\nWhat you forget can be restored from here."],
-  handoffs: ["Handoffs", "There is no saved work.\nA session saves its own after each turn."],
-  audit: ["Audit trail", "Nothing has happened yet."],
+  live: [t("Notes"), t("Nothing is remembered yet"), t("Tell the agent to remember something, or choose New note.")],
+  review: [t("To review"), t("Nothing is waiting for you"), t("A risky note is held here until you approve it.")],
+  pinned: [t("Pinned"), t("Nothing is pinned"), t("Open a note and choose Pin. It will open every session.")],
+  stale: [t("Stale"), t("No note is stale"), t("A note comes here when a file that it cites is deleted or renamed.")],
+  team: [t("Team"), t("There are no team notes"), t("To give a note to your team, run: dsh-ihow-memory share ID")],
+  journal: [t("Journal"), t("The journal is empty"), t("Its entries can be searched, and are never recalled.")],
+  forgotten: [t("Forgotten"), t("Nothing has been forgotten"), t("What you forget can be restored from here.")],
+  tasks: [t("Open tasks"), t("No task is open"), t("Work that a session leaves unfinished waits here.")],
+  handoffs: [t("Handoffs"), t("There is no saved work"), t("A session saves its own after each turn.")],
+  history: [t("History"), t("No turn is kept yet"), t("For earlier sessions, run: dsh-ihow-memory history import")],
+  audit: [t("Audit trail"), t("Nothing has happened yet"), t("Each change to memory is listed here.")],
+};
+/** @param {string} view */
+export const holdsNotes = (view) => !["tasks", "handoffs", "history", "audit"].includes(view);
+
+/** Each standing's name and meaning. @type {Record<string, [string, string]>} */
+export const STANDINGS = {
+  reviewed: [t("reviewed"), t("A person wrote or approved it.")],
+  stated: [t("stated"), t("You typed these words in a session.")],
+  verified: [t("verified"), t("An agent saved it at a known commit. No person has checked it.")],
+  unverified: [t("unverified"), t("No person has checked it.")],
+  flagged: [t("flagged"), t("It is never recalled until you approve it.")],
+};
+/** Each verdict in a word, and what the agent does about it. @type {Record<string, [string, string]>} */
+export const VERDICTS = {
+  GREEN: [t("Safe to continue"), t("The agent may go on with it.")],
+  YELLOW: [t("Check first"), t("The agent is told to look at the files before it relies on this.")],
+  RED: [t("Out of date"), t("The agent is told to find out what changed, and to ask you.")],
 };
 /** @type {Record<string, string>} */
-const STANDINGS = {
-  reviewed: "A person wrote or approved it.",
-  stated: "You typed these words in a session.",
-  verified: "An agent saved it at a known commit. No person has checked it.",
-  unverified: "No person has checked it.",
-  flagged: "It is never recalled until you approve it.",
+const EVENTS = {
+  saved: t("saved"), created: t("proposed"), promoted: t("promoted"), reviewed: t("approved"),
+  forgotten: t("forgotten"), remembered: t("restored"), pinned: t("pinned"), unpinned: t("unpinned"),
+  stated: t("stated"), undone: t("undone"), appended: t("journaled"), purged: t("purged"), versioned: t("linked"),
 };
-// Whatever draws nothing, except line breaks, tabs, and the marks that emoji are built with.
-const UNSEEN = /(?![\t\n\r]|(?<=\p{Emoji})\ufe0f|(?<=\p{ExtPict}.?)\u200d)[\p{Cc}\p{DI}]/gu;
-const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-/** A model reads invisible characters, so the person who approves them must too. @param {string} text */
-const revealed = (text) =>
-  text
-    .replace(/[\u{e0020}-\u{e007e}]+/gu, (run) => {
-      const letters = Array.from(run, (tag) => String.fromCodePoint(Number(tag.codePointAt(0)) - 0xe0000));
-      return `⟨hidden: ${letters.join("")}⟩`;
-    })
-    .replace(UNSEEN, (mark) => `⟨U+${mark.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`);
-
-/** @param {Child[]} children */
-export const nodes = (children) =>
-  children.flatMap((c) => (c ? (typeof c === "string" ? revealed(c) : c) : []));
-
-/** @param {string} name a tag and its classes, as `p.text` @param {Child[]} children */
-export function el(name, ...children) {
-  const [tag, ...classes] = name.split(".");
-  const element = document.createElement(tag);
-  element.classList.add(...classes);
-  element.append(...nodes(children));
-  return element;
+/** @param {string} tone @param {string} word */
+const tag = (tone, word) => el(`span.tag.${tone}`, word);
+/** Less Markdown's marks for bold and code. @param {string} text */
+export const unmarked = (text) => text.replace(/(\*\*|`)(?=\S)(.+?)\1/g, "$2");
+/** @param {string} text */
+const excerpt = (text) => el("span.excerpt", unmarked(text));
+/** A search of the audit trail, with the page's words for events and for the user as the log has them.
+ * @param {string} query */
+export function asLogged(query) {
+  const logged = new Map(Object.entries({ ...EVENTS, user: who("user") }).map(([name, shown]) => [shown, name]));
+  return query.replace(/\S+/g, (word) => logged.get(word.toLowerCase()) ?? word);
 }
-
-/** @param {string} at */
-const when = (at) => (Date.parse(at) ? DATE.format(new Date(at)) : at);
-/** @param {string} word */
-const tag = (word) => el(`span.tag.${word}`, word);
 /** @param {Logged} event */
-const happened = (event) => event.type.replace(/^memory\./, "").replace(/[._]/g, " ");
-/** @param {Record<string, string | undefined>} pairs */
-function facts(pairs) {
-  const known = Object.entries(pairs).filter(([, value]) => value);
-  return el("dl", ...known.flatMap(([name, value]) => [el("dt", name), el("dd", value)]));
-}
+export const happened = ({ type }) => EVENTS[type.split(".").at(-1) ?? ""] ?? type.replace(/^memory\./, "");
+/** @param {string} at @param {string} actor */
+export const stamp = (at, actor) => [when(at), who(actor)].filter(Boolean).join(" · ");
+/** @param {Note} note */
+export const named = ({ title, snippet }) => title || unmarked(snippet);
+/** @param {Forgetting} forgetting */
+export const whyForgotten = ({ reason, successor }) =>
+  reason ? told(reason) : successor ? t("Replaced") : t("No reason was given");
 
 /** @param {Note} note */
-function tags(note) {
-  const standing = note.kind === "candidate" || note.kind === "journal" ? note.kind : note.standing;
-  return [note.forgotten ? "forgotten" : standing, note.pin.replace("contested", "pinned")].filter(Boolean).map(tag);
+export function tags({ forgotten, kind, standing, pin, scope, stale }) {
+  const other = forgotten ? t("forgotten") : { candidate: t("candidate"), journal: t("journal") }[kind];
+  return [
+    other ? tag(forgotten ? "forgotten" : kind, other) : tag(standing, STANDINGS[standing][0]),
+    !forgotten && pin && (pin === "changed" ? tag("changed", t("changed")) : tag("pinned", t("pinned"))),
+    scope !== "project" && tag("shared", scope === "user" ? t("every project") : t("team")),
+    !forgotten && stale && tag("changed", t("stale")),
+  ];
 }
 
 /** @param {Item} item @returns {Child[]} */
 export function row(item) {
-  const stamp = [when(item.at), item.actor].filter(Boolean).join(" · ");
-  if ("verdict" in item) {
-    return [el("span.excerpt", Object.values(item.parts)[0]), el("small", tag(item.verdict), stamp)];
+  switch (item.shape) {
+    case "work": {
+      const verdict = tag(item.verdict, VERDICTS[item.verdict][0]);
+      return [el("span.excerpt", Object.values(item.parts)[0]), el("small", verdict, stamp(item.at, item.actor))];
+    }
+    case "turn":
+      return [el("b", item.prompt.slice(0, 400)), excerpt(item.answer.slice(0, 400)), el("small", stamp(item.at, item.tool))];
+    case "event": {
+      const about = excerpt(item.note?.snippet ?? item.detail ?? item.path ?? "");
+      return [about, el("small", tag("event", happened(item)), stamp(item.at, item.actor))];
+    }
   }
-  if ("type" in item) {
-    return [el("span.excerpt", item.note ?? item.detail), el("small", el("span.tag", happened(item)), stamp)];
-  }
-  const { title, snippet } = item;
-  const rest = snippet.startsWith(title) ? snippet.slice(title.length) : snippet;
-  return [title && el("b", title), el("span.excerpt", rest), el("small", ...tags(item), stamp)];
+  const { title, snippet, forgetting } = item;
+  const text = [title && el("b", title), excerpt(snippet)];
+  if (!forgetting) return [...text, el("small", ...tags(item), stamp(item.at, item.actor))];
+  return [
+    ...text,
+    forgetting.successor && el("small.successor", `→ ${unmarked(forgetting.successor.snippet)}`),
+    el("small", tag("forgotten", whyForgotten(forgetting)), stamp(forgetting.at, forgetting.actor)),
+  ];
 }
-
-/** @param {Note} note @param {string} reason */
-function whyHeld({ waiting, pin }, reason) {
-  if (waiting === "flagged") return `Flagged${reason && `: it ${reason}`}. ${STANDINGS.flagged}`;
-  if (waiting === "candidate")
-    return `A candidate: proposed, and not in memory yet.${reason && ` Take care: it ${reason}.`}`;
-  return pin === "contested"
-    ? "Another program forgot this pinned note. It stays pinned until you decide: approve to keep it."
-    : "Changed since it was pinned. It is not recalled until you approve it.";
-}
-
-/** The buttons follow the text, so that nobody approves what they have not scrolled past.
- * @param {Review} review @param {Child[]} buttons */
-export const noteDetail = ({ note, texts, reason, replaces }, buttons) => [
-  el("p", ...tags(note)),
-  note.waiting && el("p.notice.flagged", whyHeld(note, reason)),
-  texts.length > 1 && el("p.notice", `Its file holds ${texts.length} notes. Approving covers them all.`),
-  ...texts.flatMap(({ title, body, keywords, metadata }) => [
-    title && el("h2", title),
-    el("p.text", body),
-    keywords && el("p", el("small", `Keywords: ${keywords}`)),
-    ...metadata.split("\n").map((field) => field && el("p", el("small", `Metadata: ${field}`))),
-  ]),
-  ...replaces.map((old) => el("p.notice", `Approving it retires${old.pin && " a pinned note"}: ${old.snippet}`)),
-  el("div.actions", ...buttons),
-  facts({
-    Standing: STANDINGS[note.standing],
-    Saved: when(note.at),
-    By: note.actor,
-    Id: note.id,
-    File: note.path,
-  }),
-];
-
-/** @param {Logged} event @param {Child} link */
-export const eventDetail = (event, link) => [
-  el("p", el("span.tag", happened(event))),
-  event.note && el("p.text", event.note),
-  link,
-  facts({ When: when(event.at), By: event.actor, Detail: event.detail, File: event.path, Event: event.id }),
-];
-
-/** @param {Handoff} work */
-export const handoffDetail = (work) => [
-  el(`p.notice.${work.verdict}`, `${work.verdict}: ${work.reason}`),
-  ...Object.entries(work.parts).map(([name, text]) => el("div", el("small", name), el("p.text", text))),
-  facts({
-    Standing: "The session's own account, unverified.",
-    Saved: when(work.at),
-    By: work.actor,
-    In: work.folder,
-  }),
-];

@@ -1,0 +1,1 @@
+export * from "marked"; // the server gives libraries/marked.esm.js at this address
