@@ -11,7 +11,7 @@ from .. import COMMAND
 from ..errors import Refusal, cause_of
 from ..policy.secrets import find_secret, redact
 from ..store import checkouts, events, merging, remote
-from ..store.files import decoded, make_folder, read_bytes, write_text
+from ..store.files import decoded, make_folder, read_bytes, stamp_at, write_text
 from ..store.layout import EVENT_FOLDERS, TEAM_RULINGS, Layout, confined, is_markdown, is_skipped
 from ..store.notes import parse, without
 from ..store.remote import FETCHED, Remote, Tree, blob_id
@@ -26,6 +26,7 @@ _MARK = ".ihow-memory"  # says that a repository is a home's remote
 _TIME = ".time"  # beside a hand-written note in the remote, since git keeps no file's date
 _RECORD = re.compile(rf"\{checkouts.FOLDER}/[\w.-]+\.json")
 _IN_STORE = re.compile(rf"(\{TEAM_RULINGS}/\w+|[\w-][\w.-]*)/((?:memory|projects)/[^\x00-\x1f\\]+)")
+_OVERTAKEN = re.compile("fetch first|fast-forward|lock ref|update ref")  # another machine has just pushed
 _COMES_WITH_REPOSITORY = re.compile(r"(?i)(?:readme|licen[cs]e)[^/]*|\.git(?:ignore|attributes)")
 
 
@@ -69,6 +70,7 @@ class _Exchange:
     remote: Remote
     report: Synced
     purges: dict[Layout, list[events.Event]] = field(default_factory=dict)
+    blob_ids: dict[tuple[str, str], str] = field(default_factory=dict)  # by a file's name and stamp
 
     @property
     def _home(self) -> Path:
@@ -76,14 +78,15 @@ class _Exchange:
 
     def run(self) -> Synced:
         for tries_left in reversed(range(_TRIES)):
+            branches = self.remote.fetch()
             # A project's own URL, given by mistake, would hand all of the user's notes to their team.
-            names = [name for branch in self.remote.fetch() for name in self.remote.tree(branch)]
+            names = [name for tree in branches.values() for name in tree]
             strays = [name for name in names if not _COMES_WITH_REPOSITORY.fullmatch(name)]
             if strays and _MARK not in names:
                 raise Refusal("remote_not_empty", f"it holds {strays[0]}. Give an empty repository.")
             write_text(self._home / remote.FOLDER / "url", self.report.remote)
-            theirs = self.remote.tree(commit := self.remote.commit_at(FETCHED))
-            if commit:
+            theirs = branches.get(FETCHED, {})
+            if commit := self.remote.commit_at(FETCHED):
                 self._take_in(self.remote.tree(self.remote.base()), theirs)
                 self.remote.mark_taken_in(commit)
             try:
@@ -91,10 +94,8 @@ class _Exchange:
                     self.remote.push(commit, changes | {_MARK: b""})
                 self.report.sent = sum(bool(self._place(name)) for name in changes)
                 break
-            except Refusal as refusal:  # try again only if another machine has just pushed
-                if not (
-                    tries_left and re.search("fetch first|fast-forward|lock ref|update ref", str(refusal))
-                ):
+            except Refusal as refusal:
+                if not (tries_left and _OVERTAKEN.search(str(refusal))):
                     raise
         return self.report
 
@@ -110,14 +111,22 @@ class _Exchange:
         is_ours = is_log or (is_markdown(file) and not is_skipped(parts[2]))
         return (self.memory.stores.space(parts[1]), parts[2]) if is_ours else None
 
+    def _read_unless(self, blob: str | None, name: str) -> bytes | None:
+        """A file in the home; None if it is that blob. It is not read again to learn that."""
+        version = name, stamp_at(file := f"{self._home}/{name}")
+        if blob and self.blob_ids.get(version) == blob:
+            return None
+        self.blob_ids[version] = blob_id(data := read_bytes(file, _ANY_SIZE))
+        return None if self.blob_ids[version] == blob else data
+
     def _set_back(self, base: Tree) -> set[str]:
         """The spaces that lack an event which they once synced: lost, or put back from a backup."""
         ours = {
-            name: read_bytes(self._home / name, _ANY_SIZE) if place[0].regular_file(place[1]) else b""
+            name: self._read_unless(base[name], name) if place[0].regular_file(place[1]) else b""
             for name in base
             if name.endswith(".ndjson") and (place := self._place(name))
         }
-        changed = {name: log for name, log in ours.items() if blob_id(log) != base[name]}
+        changed = {name: log for name, log in ours.items() if log is not None}
         blobs = self.remote.read({base[name] for name in changed})
         behind = (name for name, log in changed.items() if merging.lacks_events(log, blobs[base[name]]))
         spaces = {self._home / name.partition("/memory/")[0] for name in behind}
@@ -133,10 +142,8 @@ class _Exchange:
         blobs = self.remote.read({tree[name] for name in wanted for tree in (base, theirs) if name in tree})
         # Logs come first, so that a note which arrives forgotten is never live here.
         for name in sorted(changed, key=lambda name: (not name.endswith(".ndjson"), name)):
-            was, new, time = (
-                blobs.get(blob or "", b"")
-                for blob in (base.get(name), theirs.get(name), theirs.get(name + _TIME))
-            )
+            sides = (base, name), (theirs, name), (theirs, name + _TIME)
+            was, new, time = (blobs[tree[key]] if key in tree else b"" for tree, key in sides)
             if new and _RECORD.fullmatch(name):
                 write_text(confined(self._home, name), new)
             elif place := self._place(name):
@@ -161,9 +168,8 @@ class _Exchange:
 
     def _erase_purged(self, memory: Memory, ref: str, theirs: bytes) -> set[str]:
         """Finish here what was purged from a file on either machine, history included. Gives those keys."""
-        if purged := {
-            key for event in self._purges(memory.layout) if event.path == ref for key in event.keys
-        }:
+        purged = {key for event in self._purges(memory.layout) if event.path == ref for key in event.keys}
+        if purged:
             gone = purged - {note.key for note in parse(ref, decoded(theirs)).sections}
             if notes := [note for note in memory.lookup(ref) if note.key in gone]:
                 erase(memory, notes)
@@ -192,22 +198,17 @@ class _Exchange:
         """What must change in the remote for it to equal the home."""
         folders = [*self._home.glob("*/memory"), *self._home.glob(f"{TEAM_RULINGS}/*/memory")]
         spaces = [folder.parent.relative_to(self._home).as_posix() for folder in folders if folder.is_dir()]
-        files = {
-            f"{checkouts.FOLDER}/{file.name}": file for file in self._home.glob(f"{checkouts.FOLDER}/*.json")
-        }
+        files = {f"{checkouts.FOLDER}/{file.name}" for file in self._home.glob(f"{checkouts.FOLDER}/*.json")}
         held: dict[str, str] = {}
         for space in spaces:
             layout, faults = self.memory.stores.space(space), dict[str, str]()
-            refs = [
-                *events.logs(layout),
-                *(ref for tree in layout.trees for ref, _ in layout.walk(tree, faults)),
-            ]
-            files |= {f"{space}/{ref}": Path(layout.filename(ref)) for ref in refs}
+            notes = [ref for tree in layout.trees for ref, _ in layout.walk(tree, faults)]
+            files.update(f"{space}/{ref}" for ref in events.logs(layout) + notes)
             held |= {f"{space}/{ref}": why for ref, why in faults.items()}
-        for name, file in files.items():
+        for name in files:
             try:
-                if blob_id(data := read_bytes(file, _ANY_SIZE)) != theirs.get(name):
-                    yield from self._fit_to_send(name, data, file)
+                if (data := self._read_unless(theirs.get(name), name)) is not None:
+                    yield from self._fit_to_send(name, data)
             except (OSError, Refusal) as error:
                 held[name] = cause_of(error)
         self.report.held = [Problem(redact(name), why) for name, why in sorted(held.items())]
@@ -217,11 +218,11 @@ class _Exchange:
             if name.removesuffix(_TIME) not in files and self._is_ours(name):
                 yield name, None
 
-    def _fit_to_send(self, name: str, data: bytes, file: Path) -> Iterator[tuple[str, bytes]]:
+    def _fit_to_send(self, name: str, data: bytes) -> Iterator[tuple[str, bytes]]:
         if not self._is_ours(name):
             raise Refusal("name_not_synced", "its path has a character that cannot be synced. Rename it.")
         if kind := find_secret(f"{name.rpartition('.')[0]}\n{(text := decoded(data))}"):
             raise Refusal("secret_in_note", f"it holds a secret ({kind}). Take that out.")
         yield name, data
         if is_markdown(name) and not all(note.at for note in parse(name.partition("/")[2], text).sections):
-            yield name + _TIME, b"%d\n" % file.stat().st_mtime
+            yield name + _TIME, b"%d\n" % (self._home / name).stat().st_mtime

@@ -11,19 +11,25 @@ from .layout import kind_of
 _EDITED_TWICE = "was edited on two machines, and this is the other version"
 
 
-def merged_log(ours: bytes, theirs: bytes) -> bytes:
-    """Every event once, in order of time, since iHow Memory takes the last ruling that it reads."""
+def _distinct_lines(log: bytes) -> dict[object, tuple[str, bytes]]:
+    """Each event's time and line, by what tells it from other events."""
     lines: dict[object, tuple[str, bytes]] = {}
-    for line in filter(bytes.strip, (theirs + b"\n" + ours).split(b"\n")):
+    for line in filter(bytes.strip, log.split(b"\n")):
         event = events.parse(line)
         name = (event.id, event.at, event.type, event.path) if event and event.id else line
         if name not in lines or len(line) < len(lines[name][1]):  # the shorter has had its reason purged
             lines[name] = event.at if event else "", line
-    return b"".join(line + b"\n" for _, line in sorted(lines.values(), key=lambda each: each[0]))
+    return lines
+
+
+def merged_log(ours: bytes, theirs: bytes) -> bytes:
+    """Every event once, in order of time, since iHow Memory takes the last ruling that it reads."""
+    lines = _distinct_lines(theirs + b"\n" + ours).values()
+    return b"".join(line + b"\n" for _, line in sorted(lines, key=lambda each: each[0]))
 
 
 def lacks_events(log: bytes, earlier: bytes) -> bool:
-    return merged_log(log, earlier).count(b"\n") > merged_log(log, b"").count(b"\n")
+    return bool(_distinct_lines(earlier).keys() - _distinct_lines(log).keys())
 
 
 def without_reasons(log: bytes, path: str, keys: Collection[str]) -> bytes:
@@ -43,21 +49,11 @@ def merged_entries(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes 
     """For a journal, or a file that a tool added notes to. None if a person must choose between versions."""
     texts = list(map(decoded, (base, ours, theirs)))
     files = [notes.parse(path, text) for text in texts]
-    was, *sides = (
-        {
-            (note.key, note.text, note.keywords): (note.at or "", text[slice(*note.span)].strip())
-            for note in file.sections
-        }
-        for text, file in zip(texts, files, strict=True)
-    )
-    kept = {
-        note: at
-        for note, at in (sides[0] | sides[1]).items()
-        if note not in was or all(note in s for s in sides)
-    }
-    is_by_hand = kind_of(path) != "journal" and any(
-        note.is_by_hand for file in files for note in file.sections
-    )
+    was, mine, other = map(_entries, texts, files)
+    deleted = was.keys() - (mine.keys() & other.keys())
+    kept = {note: entry for note, entry in (mine | other).items() if note not in deleted}
+    sections = (note for file in files for note in file.sections)
+    is_by_hand = kind_of(path) != "journal" and any(note.is_by_hand for note in sections)
     # A file has one standing, which a note that is merged in would take on.
     if is_by_hand or files[1][1:] != files[2][1:] or not 0 < len(kept) == len({key for key, *_ in kept}):
         return None
@@ -65,13 +61,16 @@ def merged_entries(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes 
     return (opening + "\n\n".join(text for _, text in sorted(kept.values())) + "\n").encode()
 
 
+def _entries(text: str, file: notes.NoteFile) -> dict[tuple[str, str, str], tuple[str, str]]:
+    """Each note's time and its share of the file, by its key and its words."""
+    return {(n.key, n.text, n.keywords): (n.at or "", text[slice(*n.span)].strip()) for n in file.sections}
+
+
 def as_other_version(path: str, data: bytes) -> tuple[str, str]:
     """The path and text of a file as a new note, which waits for review."""
     fields = FrontMatter(text := decoded(data))
-    key, rest = (
-        str(uuid.uuid5(uuid.NAMESPACE_OID, text)),
-        fields.without("candidate_id") if fields.end else "",
-    )
+    key = str(uuid.uuid5(uuid.NAMESPACE_OID, text))
+    rest = fields.without("candidate_id") if fields.end else ""
     body = text[fields.end :].replace(f"# Candidate {fields.get('candidate_id')}\n", "", 1)
     renamed = f"---\n{field_lines({'candidate_id': key})}{rest}---\n{body}"
     return f"{other_version_prefix(path)}{key[:8]}.md", notes.promoted_text(renamed, "flagged", _EDITED_TWICE)

@@ -1,6 +1,7 @@
 """The git repository through which a home is synced. It has no working tree."""
 
 import hashlib
+import io
 import os
 import re
 import subprocess
@@ -14,6 +15,7 @@ from .files import make_folder
 FOLDER = ".sync"  # under the home
 FETCHED = "refs/remotes/origin/main"
 _TAKEN_IN, _OFFERED = "refs/taken-in", "refs/offered"
+_CONFIG = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.autoDetach=false")
 Tree = dict[str, str]  # each file's path, and its id in git
 
 
@@ -34,17 +36,8 @@ class Remote:
         self._git("init", "--quiet", "--bare", "--template=")
 
     def _git(self, *arguments: str, stdin: bytes = b"", may_fail: bool = False) -> bytes:
-        argv = [
-            "git",
-            f"--git-dir={self._folder}",
-            "-c",
-            f"core.hooksPath={os.devnull}",
-            "-c",
-            "gc.autoDetach=false",
-        ]
-        result = subprocess.run(
-            [*argv, *arguments], input=stdin, capture_output=True, env=os.environ | {"LC_ALL": "C"}
-        )
+        argv = ["git", f"--git-dir={self._folder}", *_CONFIG, *arguments]
+        result = subprocess.run(argv, input=stdin, capture_output=True, env=os.environ | {"LC_ALL": "C"})
         if result.returncode and not may_fail:
             said = re.sub(r"(?m)^(?:hint:.*|To .*)$", "", result.stderr.decode(errors="replace"))
             advice = "Nothing is lost; mend that and sync again."
@@ -54,14 +47,12 @@ class Remote:
     def commit_at(self, ref: str) -> str:
         return self._git("rev-parse", "--quiet", "--verify", ref, may_fail=True).decode().strip()
 
-    def fetch(self) -> list[str]:
-        """Returns the remote's branches."""
-        self._git(
-            "fetch", "--quiet", "--prune", "--no-tags", "--", self._url, "+refs/heads/*:refs/remotes/origin/*"
-        )
-        return (
-            self._git("for-each-ref", "--format=%(refname)", "refs/remotes").decode(errors="replace").split()
-        )
+    def fetch(self) -> dict[str, Tree]:
+        """Returns what each of the remote's branches holds."""
+        every_branch = "+refs/heads/*:refs/remotes/origin/*"
+        self._git("fetch", "--quiet", "--prune", "--no-tags", "--", self._url, every_branch)
+        listing = self._git("for-each-ref", "--format=%(refname)", "refs/remotes")
+        return {branch: self.tree(branch) for branch in listing.decode(errors="replace").split()}
 
     def base(self) -> str:
         """The newest commit of the remote's that the home has all of. None, if its history was replaced."""
@@ -80,15 +71,11 @@ class Remote:
         return {path: blob for blob, path in re.findall(r"100\d{3} blob (\w+)\t([^\0]+)\0", listing)}
 
     def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
-        output, found, at = (
-            self._git("cat-file", "--batch", stdin="".join(f"{b}\n" for b in blobs).encode()),
-            {},
-            0,
-        )
-        while at < len(output):
-            start = output.index(b"\n", at) + 1
-            blob, _, size = output[at:start].decode().split()
-            found[blob], at = output[start : start + int(size)], start + int(size) + 1
+        wanted = "".join(f"{blob}\n" for blob in blobs).encode()
+        output, found = io.BytesIO(self._git("cat-file", "--batch", stdin=wanted)), {}
+        for heading in output:
+            blob, _, size = heading.decode().split()
+            found[blob] = output.read(int(size) + 1).removesuffix(b"\n")
         return found
 
     def push(self, parent: str, changes: Mapping[str, bytes | None]) -> None:
@@ -96,12 +83,10 @@ class Remote:
         script = [f"commit {_OFFERED}\ncommitter Memory <> {int(time.time())} +0000\ndata 5\nSync\n".encode()]
         script += [f"from {parent}\n".encode()] if parent else []
         for path, data in changes.items():
-            name = os.fsencode(path)
-            script.append(
-                b"D %s\n" % name
-                if data is None
-                else b"M 100644 inline %s\ndata %d\n%s\n" % (name, len(data), data)
-            )
+            if data is None:
+                script.append(b"D %s\n" % os.fsencode(path))
+            else:
+                script.append(b"M 100644 inline %s\ndata %d\n%s\n" % (os.fsencode(path), len(data), data))
         self._git("fast-import", "--quiet", "--force", stdin=b"".join(script))
         self._git("push", "--quiet", "--", self._url, f"{_OFFERED}:refs/heads/main")
         self.mark_taken_in(self.commit_at(_OFFERED))
