@@ -32,26 +32,24 @@ class Links:
 
 def links(memory: Memory) -> Links:
     """The other checkouts and spaces that share this memory, and those that perhaps should."""
-    project, known = memory.project, Checkouts(memory.settings)
+    project, own = memory.project, memory.project.own
     joined = {name: Relative(name, None) for name in project.spaces}
-    joined |= {each.space: Relative(each.space, _place(each, known)) for each in project.group}
-    others = [each for name, each in joined.items() if name != project.own.space]
-    is_settled = project.own.is_apart or not memory.follows_project
-    return Links(
-        others, [] if is_settled else [r for r in _doubts(memory, known) if r.space not in joined][:5]
-    )
+    joined |= {each.space: Relative(each.space, _place(each, own)) for each in project.group}
+    others = [each for name, each in joined.items() if name != own.space]
+    doubts = () if own.is_apart or not memory.follows_project else _doubts(memory)
+    return Links(others, [each for each in doubts if each.space not in joined][:5])
 
 
-def _place(each: Known, known: Checkouts) -> str:
-    return each.path + (", on another machine" if each.machine != known.machine else "")
+def _place(each: Known, own: Known) -> str:
+    return each.path + (", on another machine" if each.machine != own.machine else "")
 
 
-def _doubts(memory: Memory, known: Checkouts) -> Iterator[Relative]:
-    own, records = memory.project.own, {each.space: each for each in known.all}
+def _doubts(memory: Memory) -> Iterator[Relative]:
+    own, records = memory.project.own, {each.space: each for each in memory.project.known}
     name = space_of(memory.checkout.main)[:-8]  # without the hash of its path
     for space in (layout.space for layout in memory.every_layout()[1:]):
         other, why = records.get(space), ""
-        is_gone = not (other and other.machine == known.machine and os.path.isdir(other.path))
+        is_gone = not (other and other.machine == own.machine and os.path.isdir(other.path))
         if other and other.is_apart:
             continue
         if other and own.origin == other.origin != "":
@@ -63,7 +61,7 @@ def _doubts(memory: Memory, known: Checkouts) -> Iterator[Relative]:
         elif is_gone and space[:-8] == name and not (other and other.commits and own.commits):
             why = "belongs to a folder of the same name, which may have moved here"
         if why:
-            yield Relative(space, _place(other, known) if other else None, why)
+            yield Relative(space, _place(other, own) if other else None, why)
 
 
 def link(memory: Memory, target: str) -> Links:
@@ -95,10 +93,8 @@ def part(memory: Memory, target: str) -> Links:
 def _space_named(memory: Memory, target: str) -> str:
     if not memory.follows_project:
         raise Refusal("store_is_fixed", "the space or memoryRoot setting chooses this memory. Leave it out.")
-    known = {each.space for each in Checkouts(memory.settings).all}
-    if target == space_name(target) != USER_SPACE and (
-        target in known or (memory.settings.home / target).is_dir()
-    ):
+    is_known = any(each.space == target for each in memory.project.known)
+    if target == space_name(target) != USER_SPACE and (is_known or (memory.settings.home / target).is_dir()):
         return target
     if (folder := folder_named(target, memory.workspace)).is_dir():
         return replace(memory, workspace=folder).project.own.space

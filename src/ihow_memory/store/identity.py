@@ -25,6 +25,7 @@ class Project:
     own: Known
     group: list[Known]  # oldest first. The first one's state folders hold the history of all
     spaces: list[str]  # all are read, and new notes go in the first
+    known: list[Known]  # every record, whatever its project
 
     def holds(self, folder: Path) -> bool:
         """Whether one of its checkouts is at this real path, or was there and nothing is now."""
@@ -59,10 +60,9 @@ class Projects:
         own = self._record(known, checkout, looks_around=True)
         group = known.group_of(own)
         names = dict.fromkeys(name for each in (own, *group) for name in (each.space, *each.linked))
-        existing = [
-            name for name in names if name == space_name(name) and (self._settings.home / name).is_dir()
-        ]
-        return Project(own, group, existing or [own.space])
+        valid = (name for name in names if name == space_name(name))
+        existing = [name for name in valid if (self._settings.home / name).is_dir()]
+        return Project(own, group, existing or [own.space], known.all)
 
     def _record(self, known: Checkouts, checkout: Checkout, *, looks_around: bool = False) -> Known:
         """The checkout's record: found, followed from where it was, or made. It is brought up to date."""
@@ -141,9 +141,9 @@ def _recognised(known: Checkouts, checkout: Checkout, marks: list[str]) -> Known
     signs = set(lineage.marks_of(checkout, _REFLOG_LINES))
     marked = [each for each in known.here if not signs.isdisjoint(each.marks)]
     for each in sorted(marked, key=lambda each: (each not in at_path, -len(signs.intersection(each.marks)))):
-        if each in at_path or set(each.marks).isdisjoint(
-            lineage.marks_of(checkout_at(Path(each.path)), _REFLOG_LINES)
-        ):
+        if each in at_path:
+            return each
+        if set(each.marks).isdisjoint(lineage.marks_of(checkout_at(Path(each.path)), _REFLOG_LINES)):
             return each  # moved, not copied
     # Something else is at its path now. That is the same project, unless git shows that it is not.
     for each in at_path:
@@ -157,11 +157,9 @@ def _recognised(known: Checkouts, checkout: Checkout, marks: list[str]) -> Known
 
 def _name(known: Checkouts, own: Known, checkout: Checkout) -> None:
     """Name its space after its path, as iHow Memory does, unless another project took that name along."""
-    rivals = [
-        each for each in known.all if each.machine == own.machine or each.origin not in ("", own.origin)
-    ]
+    taken = {k.space for k in known.all if k.machine == own.machine or k.origin not in ("", own.origin)}
     own.space, place = space_of(checkout.main), os.path.realpath(checkout.main)
-    while any(each.space == own.space for each in rivals):
+    while own.space in taken:
         place += "+"
         own.space = space_of(checkout.main, place)
     own.state = sha256(place)[:16]
