@@ -44,15 +44,14 @@ def record(layout: Layout, hook: str, session: str, *, failed: bool = False, cha
             write_text(path, "".join(f"{run.line.decode()}\n" for run in kept), durable=False)
 
 
-def recorded(layout: Layout, hook: str, session: str, run: Callable[[], T]) -> T:
-    """Run a hook, and record whether it worked and how much it had to say."""
+def recorded(layout: Layout, hook: str, session: str, run: Callable[[], T], text_of: Callable[[T], str]) -> T:
+    """Run a hook, and record whether it worked and the length of the text that its result gives the model."""
     try:
         result = run()
     except Exception:
         record(layout, hook, session, failed=True)
         raise
-    text = result.get("text") if isinstance(result, dict) else result if hook == "prompt" else ""
-    record(layout, hook, session, characters=len(str(text or "")))
+    record(layout, hook, session, characters=len(text_of(result)))
     return result
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from anyio.from_thread import check_cancelled
 from pydantic import BaseModel, ValidationError
@@ -27,7 +27,6 @@ from ...store.turn import Turn
 from ...text import to_json
 from ..wire import Json
 
-T = TypeVar("T")
 TOOL = "host.hook"  # not in the list of tools, and both hosts refuse a model's call to any other
 _HOST_WAITS, _SAVE_SECONDS = 5, 0.5
 _OUTCOMES = {"Stop": "completed", "StopFailure": "error"}
@@ -169,7 +168,8 @@ class Adapter:
     def _prompt(self, text: str) -> str:
         """An answer that comes too late reaches no model, so what it held is sent with the next one."""
         deadline, missed, self._missed = time.monotonic() + _HOST_WAITS - 1, self._missed, [self._number]
-        given = _call(self.memory, "prompt", prompts.prompt, text, self._number, missed_turns=missed)
+        run = partial(prompts.prompt, memory := self.memory, text, self._number, missed_turns=missed)
+        given = activation.recorded(memory.layout, "prompt", memory.caller.session, run, text_of=str)
         check_cancelled()
         if is_in_time := time.monotonic() < deadline:
             self._missed = []
@@ -208,6 +208,6 @@ class Adapter:
                 _call(self.memory, "session_end", sessions.session_end, event, turn)
 
 
-def _call(memory: Memory, name: str, function: Callable[..., T], *arguments: Any, **options: Any) -> T:
-    run = partial(function, memory, *arguments, **options)
-    return activation.recorded(memory.layout, name, memory.caller.session, run)
+def _call(memory: Memory, name: str, function: Callable[..., object], *arguments: object) -> None:
+    run = partial(function, memory, *arguments)
+    activation.recorded(memory.layout, name, memory.caller.session, run, text_of=lambda _: "")

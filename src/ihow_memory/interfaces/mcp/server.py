@@ -6,6 +6,7 @@ import math
 import os
 import signal
 import sys
+from functools import partial
 from typing import Any, NoReturn
 
 import anyio
@@ -57,14 +58,13 @@ class _Service:
             if self.adapter and name == hooks.TOOL:
                 return _reply(self.adapter.answer(arguments, meta))
             if not (call := self._calls.get(name := _UNDOTTED.get(name, name))):
-                raise Refusal(
-                    "unknown_tool", f"there is no {clip(name, 60)}. The tools are {', '.join(TOOLS)}."
-                )
+                advice = f"there is no {clip(name, 60)}. The tools are {', '.join(TOOLS)}."
+                raise Refusal("unknown_tool", advice)
             memory = self.memory(arguments, meta)
             writer.before_first_change.set(anyio.from_thread.check_cancelled if name in TOOLS else None)
             if name in HOOKS:
-                hook, session = name.removeprefix("host."), memory.caller.session
-                result = activation.recorded(memory.layout, hook, session, lambda: call(memory, arguments))
+                hook, run = name.removeprefix("host."), partial(call, memory, arguments)
+                result = activation.recorded(memory.layout, hook, memory.caller.session, run, _text_of)
             else:
                 result = call(memory, arguments)
             text = to_json(without_repeats(result) if self._is_dsh or self.adapter else result)
@@ -85,6 +85,10 @@ class _Service:
             os._exit(0)  # every write has been answered; the watchers' threads would only delay the exit
 
 
+def _text_of(result: Json) -> str:
+    return str(result.get("text", ""))
+
+
 def _reply(text: str, **more: Any) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=text)], **more)
 
@@ -100,17 +104,14 @@ def serve(stores: Stores, client: str) -> NoReturn:
         return await anyio.to_thread.run_sync(service.answer, params.name, arguments, meta, limiter=threads)
 
     async def list_tools(*_: object) -> ListToolsResult:
-        names = _UNDOTTED if client == "cursor" else TOOLS
-        return ListToolsResult.model_validate(
-            {"tools": tool_definitions(dict(zip(names, TOOLS.values(), strict=True)))}
-        )
+        tools = {name: TOOLS[dotted] for name, dotted in _UNDOTTED.items()} if client == "cursor" else TOOLS
+        return ListToolsResult.model_validate({"tools": tool_definitions(tools)})
 
     async def run() -> None:
-        told = instructions(service.host, has_hooks=has_hooks)
         server: Server[Any] = Server(
             "ihow-memory",
             version=__version__,
-            instructions=told,
+            instructions=instructions(service.host, has_hooks=has_hooks),
             on_list_tools=list_tools,
             on_call_tool=call_tool,
         )
