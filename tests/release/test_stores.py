@@ -24,3 +24,9 @@ def test_a_sample_that_opens_in_part_fails(installed, tmp_path, lost, cause):
 def test_a_sample_is_never_written_over(tmp_path):
     with pytest.raises(Failure, match="never changes"):
         stores.write(tmp_path, tmp_path)
+
+
+def test_a_new_sample_is_written_in_both_layouts_and_reads_back(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    stores.write(sample := tmp_path / "store-format-9", scratch)  # which fails unless it reads all of it back
+    assert {path.name for path in sample.iterdir()} == {*stores.LAYOUTS, "projects", "expected.json"}
