@@ -159,3 +159,12 @@ def test_activation_reports_the_hooks_and_is_never_active(memory):
         assert ledger not in files_holding(ledger.parent, text)
     put(ledger, json.dumps({"at": "2020-01-01T00:00:00.000Z", "hook": "prompt", "status": "failed"}) + "\n{")
     assert state() == (ready[0], "ACTIVATION_STALE_FAILURE", set())
+
+
+def test_the_ledger_counts_only_the_text_that_a_hook_gives_the_model(memory):
+    memory.write_candidate(text="The zebra queue drains at noon.")
+    given = memory.prompt("When does the zebra queue drain?")
+    memory.host("compacted")
+    ledger = Path(memory.status()["index"]["path"]).with_name("activation.ndjson")
+    counts = {row["hook"]: row["characters"] for row in map(json.loads, ledger.read_text().splitlines())}
+    assert given and counts == {"prompt": len(given), "compacted": 0}
