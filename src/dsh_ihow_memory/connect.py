@@ -37,10 +37,8 @@ def configuration(target: Client, profile: Profile | None) -> dict[str, Any]:
     else:
         entry = {"type": "stdio", **server, **({"alwaysLoad": True} if target == "claude-code" else {})}
         text = json.dumps({"mcpServers": {ROW_ID: entry}}, indent=2, ensure_ascii=False)
-    result = {"client": target, "file": FILES[target], "server": server, "text": text}
-    permission = json.dumps({"permissions": {"allow": [f"mcp__{ROW_ID}"]}}, indent=2)
-    return result | (
-        {"also": {"file": ".claude/settings.local.json", "text": permission}}
-        if target == "claude-code"
-        else {}
-    )
+    result: dict[str, Any] = {"client": target, "file": FILES[target], "server": server, "text": text}
+    if target == "claude-code":
+        permission = json.dumps({"permissions": {"allow": [f"mcp__{ROW_ID}"]}}, indent=2)
+        result["also"] = {"file": ".claude/settings.local.json", "text": permission}
+    return result

@@ -47,11 +47,9 @@ def _settings(row: Row) -> dict[str, Any]:
         )
     table = contract.SETTINGS.items()
     settings = {name: env[v] for name, each in table for v in reversed(each.variables) if env.get(v)}
-    args = [
-        part
-        for arg in _arguments(row)
-        for part in (arg.split("=", 1) if isinstance(arg, str) and arg.startswith("--") else [arg])
-    ]
+    args: list[Any] = []
+    for arg in _arguments(row):
+        args += arg.split("=", 1) if isinstance(arg, str) and arg.startswith("--") else [arg]
     flags = {name: value for flag, value in pairwise(args) for name, each in table if flag == each.flag}
     if "home" in flags:  # --root beats MEMORY_ROOT
         settings.pop("memoryRoot", None)

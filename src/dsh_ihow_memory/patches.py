@@ -107,9 +107,8 @@ def compose(patches: list[Patch]) -> tuple[Row, list[Row]]:
             if "insert" in entry:
                 for fields in _inserted(entry["insert"]):
                     # Of two rows with one id, the later one runs. Renaming the id must reach both.
-                    twin = next(
-                        (row for row in inserted if row.fields.get("id", ...) == fields.get("id")), None
-                    )
+                    twins = (row for row in inserted if row.fields.get("id", ...) == fields.get("id"))
+                    twin = next(twins, None)
                     inserted = [row for row in inserted if row is not twin]
                     inserted.append(Row(dict(fields), [*(twin.sources if twin else ()), (patch, fields)]))
             elif "id" in entry:
