@@ -69,13 +69,8 @@ class Cache:
                 failure = error
                 code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
                 with self._mutex, suppress(OSError):
-                    if (
-                        db
-                        and db is self._db
-                        and isinstance(error, sqlite3.Error)
-                        and code in _OUR_FAULTS
-                        and db.is_sound()
-                    ):
+                    may_be_ours = isinstance(error, sqlite3.Error) and code in _OUR_FAULTS
+                    if may_be_ours and db and db is self._db and db.is_sound():
                         raise  # a mistake of ours, which a new index would only hide
                     if db is None or db is self._db:  # else another thread has already recovered
                         self._close()

@@ -77,13 +77,10 @@ def read(layout: Layout, path: str, db: Database | None = None) -> Contents:
     extent, is_tail = (0, 0), False
     if kind_of(path) == "journal":
         extent = len(text), zlib.crc32(text.encode())
-        known = db and db.sql.execute(
-            "SELECT length, crc FROM files WHERE path = ? AND problem IS NULL", (path,)
-        )
-        length, crc = (known and known.fetchone()) or (0, 0)
-        if is_tail := bool(
-            length and text.startswith("\n## ", length) and zlib.crc32(text[:length].encode()) == crc
-        ):
+        recorded = "SELECT length, crc FROM files WHERE path = ? AND problem IS NULL"
+        length, crc = (db and db.sql.execute(recorded, (path,)).fetchone()) or (0, 0)
+        has_grown = length > 0 and text.startswith("\n## ", length)
+        if is_tail := has_grown and zlib.crc32(text[:length].encode()) == crc:
             opening = FrontMatter(text).end  # blank lines keep the entries' line numbers
             text = text[:opening] + "\n" * text.count("\n", opening, length) + text[length:]
     kind, (conflict, told) = find_secret(text), conflict_in(path, text)
@@ -130,10 +127,8 @@ def record(db: Database, layout: Layout, files: Iterable[Contents]) -> None:
             db.sql.execute("DELETE FROM notes WHERE id = ?", (note.id,))
             keys.add(note.key)
         if file.stamp:
-            db.sql.execute(
-                "REPLACE INTO files VALUES (?, ?, ?, ?, ?)",
-                (file.path, file.stamp, file.problem, *file.extent),
-            )
+            row = file.path, file.stamp, file.problem, *file.extent
+            db.sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", row)
         else:
             db.sql.execute("DELETE FROM files WHERE path = ?", (file.path,))
     for note in added:
@@ -165,9 +160,8 @@ def _apply_rulings(db: Database, note: Note) -> None:
         (note.path, note.conflict, note.key),
     )
     rulings = (ruling.for_copy(note.path, note.conflict) for ruling in map(Ruling._make, rows))
-    note.apply(
-        record_of(note.path, note.key, note.at, note.text_hash, rulings, partial(_held_in, db, note.key))
-    )
+    held_in = partial(_held_in, db, note.key)
+    note.apply(record_of(note.path, note.key, note.at, note.text_hash, rulings, held_in))
 
 
 def _held_in(db: Database, key: str, path: str) -> str:

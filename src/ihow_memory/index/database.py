@@ -53,19 +53,19 @@ class Database:
         self.sql.create_function("casefold", 1, str.casefold)  # SQLite's own lower() knows only ASCII
         for pragma in _PRAGMAS:
             self.sql.execute(f"PRAGMA {pragma}")
-        if self._version() == 0:
+        if self._pragma("user_version") == 0:
             with self.transaction():
-                if self._version() == 0:
+                if self._pragma("user_version") == 0:
                     for statement in (*schema.split(";"), f"PRAGMA user_version={FORMAT}"):
                         self.sql.execute(statement)
                     Postings(self.sql)
-        if self._version() != FORMAT:
+        if self._pragma("user_version") != FORMAT:
             self.sql.close()
             raise sqlite3.DatabaseError("written by another version")
         self.postings = Postings(self.sql)
 
-    def _version(self) -> int:
-        return int(self.sql.execute("PRAGMA user_version").fetchone()[0])
+    def _pragma(self, name: str) -> object:
+        return self.sql.execute(f"PRAGMA {name}").fetchone()[0]
 
     def expect_writes(self, notes: int) -> None:
         """Grow the page cache while this many notes are still to be written, and shrink it afterwards."""
@@ -82,9 +82,7 @@ class Database:
     def is_sound(self) -> bool:
         with suppress(sqlite3.Error):
             self.postings.count('"a"')
-            return self._version() == FORMAT and self.sql.execute("PRAGMA quick_check(1)").fetchall() == [
-                ("ok",)
-            ]
+            return self._pragma("user_version") == FORMAT and self._pragma("quick_check(1)") == "ok"
         return False
 
     def was_replaced(self) -> bool:

@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 from ..errors import Refusal
@@ -106,12 +105,9 @@ class FreshCache(Cache):
             with self._mutex, db.transaction():
                 if not db.is_sound():
                     raise sqlite3.DatabaseError("it is damaged")
-                for change in (
-                    "files SET stamp = '', length = 0",
-                    "logs SET stamp = '', mark = ''",
-                    "notes SET line = 0",
-                ):
-                    db.sql.execute(f"UPDATE {change}")
+                db.sql.execute("UPDATE files SET stamp = '', length = 0")
+                db.sql.execute("UPDATE logs SET stamp = '', mark = ''")
+                db.sql.execute("UPDATE notes SET line = 0")
 
         self._recovering(mark_stale)
         self.rescan()
@@ -181,12 +177,13 @@ class FreshCache(Cache):
         self._sync(db, [*known, *sorted(stale, reverse=True)])  # what is gone, then the newest
 
     def _sync(self, db: Database, paths: list[str]) -> None:
-        pending, done = iter(paths), 0
-        while readings := [catalogue.read(self.layout, path) for path in islice(pending, _BATCH)]:
+        for start in range(0, len(paths), _BATCH):
+            done = min(start + _BATCH, len(paths))
+            readings = [catalogue.read(self.layout, path) for path in paths[start:done]]
             with self._mutex, db.transaction():
-                db.expect_writes(len(paths) - done - len(readings))
+                db.expect_writes(len(paths) - done)
                 catalogue.record(db, self.layout, readings)
-            if (done := done + len(readings)) < len(paths):
+            if done < len(paths):
                 self._usable.set()
             if self._progress:
                 self._progress(done, len(paths))

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
-from itertools import islice
 from typing import NamedTuple
 
 from ..store.history import History, KeptTurn
@@ -136,8 +135,7 @@ class TurnIndex(Cache):
 
     def _sync(self, db: Database, sessions: list[str], rest: float = 0) -> None:
         """Unless a query waits, rest after each batch for `rest` times as long as it took."""
-        pending = iter(sessions)
-        while batch := list(islice(pending, _BATCH)):
+        for batch in (sessions[at : at + _BATCH] for at in range(0, len(sessions), _BATCH)):
             start = time.monotonic()
             with self._mutex, db.transaction():
                 db.postings.add([turn for session in batch for turn in self._read(db, session)], _whole)

@@ -56,9 +56,8 @@ def _relay(notifier: RustNotify, index: "FreshCache", folders: dict[str, int]) -
         if refs & layout.trees.keys() or any(map(os.path.isdir, added)):
             return
         # Only a scan lists what cannot be used: a name that is not UTF-8, or a symlink.
-        is_odd = any(
-            "\ufffd" in r or r in index.unusable or os.path.islink(layout.filename(r)) for r in named
-        )
+        has_link = any(os.path.islink(layout.filename(ref)) for ref in named)
+        is_odd = has_link or any("\ufffd" in ref or ref in index.unusable for ref in named)
         if is_odd or len(refs) > _FLOOD or time.monotonic() > due or "memory/_events" in refs:
             index.rescan()
             due = time.monotonic() + _RESCAN_SECONDS
