@@ -109,12 +109,9 @@ def _pointed_to(root: Path) -> Checkout | None:
     try:
         admin = linked(root, ".git")
         if not (admin / "commondir").exists():  # a submodule, or a git folder that is kept elsewhere
-            is_anothers = admin.name in (".git", ".bare") and admin.parent != root
-            return (
-                None
-                if is_anothers and len(os.listdir(admin.parent)) > 1
-                else Checkout(root, root, admin, f"{admin}/index")
-            )
+            if admin.name in (".git", ".bare") and admin.parent != root and len(os.listdir(admin.parent)) > 1:
+                return None  # it is another checkout's
+            return Checkout(root, root, admin, f"{admin}/index")
         # After `mv`, the repository still names the worktree's old place.
         if (named := linked(admin, "gitdir")) != root / ".git" and named.exists():
             return None

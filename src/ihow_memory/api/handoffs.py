@@ -88,11 +88,8 @@ def task_asked_for(memory: Memory, prompt: str, own: Work | None, task_id: str =
 
 def may_ask_for_task(memory: Memory, sessions: Sessions, prompt: str) -> bool:
     """A quick test that most prompts fail: it says to go on, or an open task holds much of its gist."""
-    if (
-        resumes(prompt) is not None
-        or urge_to_resume(prompt) > tasks.HINT
-        or tasks.TICKET.search(prompt[: tasks.NAMING_CHARS])
-    ):
+    has_ticket = tasks.TICKET.search(prompt[: tasks.NAMING_CHARS])
+    if has_ticket or resumes(prompt) is not None or urge_to_resume(prompt) > tasks.HINT:
         return True
     session, folder = sha256(memory.caller.session), memory.layout.checkpoints
     version = session, sessions.version(session), stamp_at(folder)
@@ -217,11 +214,8 @@ def _works(
     read = (work for work in transcripts.newest_first(names) if hint or is_this_project(work))
     is_private = History(memory.state_folder("history")).is_private
     known = excluded.union(work.session for work in sessions_of(memory).all_work())  # their hooks told us
-    unknown = (
-        work for work in read if (session := sha256(work.session)) not in known and not is_private(session)
-    )
-    wanted = filter(is_wanted, unknown)
-    found = list(islice(wanted, limit))
+    unknown = (work for work in read if sha256(work.session) not in known)
+    found = list(islice((w for w in unknown if not is_private(sha256(w.session)) and is_wanted(w)), limit))
     elsewhere = (work.checkout for work in found if work.checkout and not is_this_project(work))
     for checkout in dict.fromkeys(elsewhere):
         yield from _recorded(memory.at(Path(checkout)), excluded, is_wanted, with_finished=False)

@@ -105,9 +105,8 @@ class _Import:
             is_cut = len(body) > _SECTION_CHARS and (len(body) > NOTE_CHARS or flag_reason(body))
             for piece in (body[start:end] for start, end in spans(body)) if is_cut else [body or heading]:
                 is_redacted = whole.is_redacted and "[redacted]" in piece
-                parts += [item._replace(title=title, text=piece, is_redacted=is_redacted)] * bool(
-                    piece.strip()
-                )
+                if piece.strip():
+                    parts.append(item._replace(title=title, text=piece, is_redacted=is_redacted))
         # A cut must not be what hides the danger.
         return parts if is_long or any(flag_reason(f"{p.title}\n{p.text}") for p in parts) else [whole]
 
@@ -136,9 +135,8 @@ class _Import:
             row.status = "duplicate"
         else:
             admission = admit(draft, memory.caller, Evidence())
-            row.status, row.reason = (
-                (row.status, None) if admission.is_live else ("flagged", admission.reason)
-            )
+            if not admission.is_live:
+                row.status, row.reason = "flagged", admission.reason
             row.path = None if self.is_preview else write_once(memory, draft, admission).path
         self.seen.add(text_hash)
 
@@ -146,16 +144,14 @@ class _Import:
         return [note for index in self.memory.indexes for note in index.with_body(fingerprint(text))]
 
     def _was_outdated(self, note: Note) -> bool:
-        return note.forgotten and self.memory.index(note.layout).links(note.key, events.FORGOTTEN) == [
-            _OUTDATED
-        ]
+        marks = note.forgotten and self.memory.index(note.layout).links(note.key, events.FORGOTTEN)
+        return marks == [_OUTDATED]
 
 
 def _draft(item: Item, row: ImportedItem, source: str) -> Draft | None:
     """None if the item is refused, and then the row says why."""
-    fields = {
-        key: redact(f"{key}: {value}").partition(": ")[2][:_FIELD_CHARS] for key, value in item.fields.items()
-    }
+    lines = {key: redact(f"{key}: {value}") for key, value in item.fields.items()}  # a key can mark a secret
+    fields = {key: line.partition(": ")[2][:_FIELD_CHARS] for key, line in lines.items()}
     fields |= {"imported_from": row.origin, "import_source": source}
     row.status, row.reason = "redacted" if item.is_redacted else "new", item.fault or None
     try:

@@ -40,8 +40,9 @@ class Promoted:
 
 def promote(memory: Memory, candidate: str, target: Target | None = None) -> Promoted:
     """Move a candidate to a file of its own."""
-    note = _candidate(memory, candidate)
-    return _promote(memory, note, target or {}, memory.caller.actor, is_durable=False)
+    return _promote(
+        memory, _candidate(memory, candidate), target or {}, memory.caller.actor, is_durable=False
+    )
 
 
 def durable_promote(

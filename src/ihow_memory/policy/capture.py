@@ -46,10 +46,8 @@ def _without_opening(words: str) -> str:
 
 
 def clauses_of(sentence: str) -> list[str]:
-    cuts = [
-        gap.end() for gap in re.finditer(r"[,;] |[，；]| [-—] | (?=btw|and from now)", unquoted(sentence))
-    ]
-    return [sentence[start:end] for start, end in pairwise([0, *cuts, None])]
+    gaps = re.finditer(r"[,;] |[，；]| [-—] | (?=btw|and from now)", unquoted(sentence))
+    return [sentence[start:end] for start, end in pairwise([0, *(gap.end() for gap in gaps), None])]
 
 
 def _statement(sentence: str, before: str, is_report: bool) -> str | None:

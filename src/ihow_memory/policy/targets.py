@@ -31,8 +31,6 @@ def checked_target(layout: Layout, given: str) -> str:
     if ref.lower() in _FORBIDDEN:
         raise Refusal("durable_target_forbidden", "choose a path under scopes/.")
     if kind_of(ref) != "curated" or is_skipped(ref) or not ref.endswith(".md") or "/_mcp/" in ref:
-        raise Refusal(
-            "durable_target_not_whitelisted",
-            "choose a .md file under scopes/, inbox/ or projects/, or YYYY-MM-DD.md.",
-        )
+        advice = "choose a .md file under scopes/, inbox/ or projects/, or YYYY-MM-DD.md."
+        raise Refusal("durable_target_not_whitelisted", advice)
     return ref

@@ -16,6 +16,7 @@ from ..search.relevance import most_specific
 _NUMBER = re.compile(r"(?<![\d-])(?!(?:19|20)\d\d(?!\d))\d+(?:[.:]\d+)*")  # but no date
 _NOT_THE_SUBJECT = re.compile(r"(?a)[\w./-]*/|\.[a-z]{1,4}\b|\b\d[\d.:]*")  # folders, suffixes, numbers
 _CORRECTIONS, _SOUGHT_TERMS = 16, 6
+_LANES = [Lane.RECALL]
 
 
 class _Claim(NamedTuple):
@@ -45,9 +46,7 @@ def overriding(indexes: list[Index], shown: list[Found]) -> list[Found | None]:
     """For each passage, the newest note that changes what it says, if there is one."""
     if not (sought := {term for hit in shown for term in _claim(hit.passage).sought}):
         return [None] * len(shown)
-    found = gather(
-        indexes, lambda db: ByWords(db.postings).corrections(sought, [Lane.RECALL], _CORRECTIONS), 0
-    )
+    found = gather(indexes, lambda db: ByWords(db.postings).corrections(sought, _LANES, _CORRECTIONS), 0)
     rivals = [hit for hit in found + shown if _claim(hit.passage).is_correction]
     rivals.sort(key=lambda hit: hit.note.at, reverse=True)
 
@@ -67,7 +66,7 @@ def overriding(indexes: list[Index], shown: list[Found]) -> list[Found | None]:
 def updates(words: str, indexes: list[Index]) -> bool:
     """Whether typed words give a new value to something that the user had stated or approved."""
     new = _claim(words)
-    close = matching(indexes, words, [Lane.RECALL], 3) if new.is_correction and new.numbers else []
+    close = matching(indexes, words, _LANES, 3) if new.is_correction and new.numbers else []
     olds = (_claim(hit.passage) for hit in close if hit.note.is_vouched)
     return any(old.numbers - new.numbers and _changes(new, old, new.subject & old.subject) for old in olds)
 

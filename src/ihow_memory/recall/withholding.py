@@ -20,9 +20,8 @@ from ..store.turn import Failure, Todo, Turn
 WITHHELD = "[withheld]"
 AnyTurn = TypeVar("AnyTurn", bound=Turn)
 _SENTENCE = re.compile(r"\S.*?(?:[.!?;](?=\s|$)|[。！？；]|$)", re.MULTILINE)
-_NAME = re.compile(
-    r"(?<=[^\s.] )[A-Z]\w\w+|(?<=[^\x00-\x7f])[A-Z][A-Za-z]{2,}"
-)  # but not a sentence's first word
+# A word with a capital letter, but not a sentence's first.
+_NAME = re.compile(r"(?<=[^\s.] )[A-Z]\w\w+|(?<=[^\x00-\x7f])[A-Z][A-Za-z]{2,}")
 _WORD = re.compile(r"[A-Za-z\d]{3,}")
 
 

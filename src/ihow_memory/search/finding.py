@@ -39,8 +39,8 @@ class Found:
     def terms(self) -> frozenset[str]:
         return frozenset(terms(self.passage))
 
-    def snippet(self, query: str, width: int = 160) -> str:
-        return excerpt(self.passage, query, width)
+    def snippet(self, query: str) -> str:
+        return excerpt(self.passage, query, 160)
 
 
 def gather(

@@ -35,8 +35,7 @@ def is_same_error(one: str, other: str) -> bool:
     wanted, held = frozenset(terms(one)), frozenset(terms(other))
     shared, least = evidence(wanted & held), min(evidence(wanted), evidence(held))
     # A short message, such as a KeyError's, is about the name that it quotes.
-    names = [
-        frozenset(terms(re.sub(r"(?<=_)0+", "", " ".join(_NAMED.findall(line))))) for line in (one, other)
-    ]
+    quoted = (" ".join(_NAMED.findall(line)) for line in (one, other))
+    names = [frozenset(terms(re.sub(r"(?<=_)0+", "", each))) for each in quoted]
     is_about_another = all(names) and 3 * len(names[0] & names[1]) < 2 * min(map(len, names))
     return shared >= max(_RICH_MESSAGE if is_about_another else 5, 0.7 * least)

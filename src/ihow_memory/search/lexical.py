@@ -112,9 +112,8 @@ class ByWords:
 
     def _weigh(self, ordered: list[str], most_terms: int) -> Query:
         chosen, totals = most_specific(ordered, most_terms), self._postings.totals()
-        return Query(
-            ordered, {term: self._postings.known_count(expression(term)) for term in chosen}, *totals
-        )
+        holders = {term: self._postings.known_count(expression(term)) for term in chosen}
+        return Query(ordered, holders, *totals)
 
 
 def _rank(postings: Postings, query: Query, shortlist: Shortlist) -> list[tuple[Hit, Match]]:

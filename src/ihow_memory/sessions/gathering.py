@@ -17,11 +17,8 @@ _SESSION_FILES = (".ndjson", ".private", ".work.json", ".context.json")
 
 def gather_sessions(members: list[Known], first: Known, folder: Callable[[Known, str], Path]) -> None:
     """`first` is the checkout whose folders hold everything. Records follow a checkout that has moved."""
-    has_moved = [
-        _gather(folder(each, kind), folder(first, kind))
-        for each in members
-        for kind in ("history", "sessions")
-    ]
+    kinds = ("history", "sessions")
+    has_moved = [_gather(folder(each, kind), folder(first, kind)) for each in members for kind in kinds]
     moves = {old: each.path for each in members for old in each.former}
     if moves or any(has_moved):
         Sessions.at(folder(first, "sessions")).follow(moves, renumbers=any(has_moved))

@@ -67,10 +67,9 @@ def draft_json(digest: Digest, repeat: type[str] = str) -> dict[str, Any]:
     """The draft file, and `memory.organize`'s result. `repeat` wraps keys that a short result may omit."""
 
     def evidence(*lines: Line | None) -> list[object]:
-        cited = filter(None, lines)
         return [
             {"source": c.path, "lineStart": c.number, "lineEnd": c.number, repeat("quote"): c.text}
-            for c in cited
+            for c in filter(None, lines)
         ]
 
     items: dict[bool, list[object]] = {True: [], False: []}

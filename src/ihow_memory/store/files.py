@@ -41,9 +41,8 @@ def decoded(data: bytes) -> str:
             encoding = chardet.detect(sample, include_encodings=_OTHER_ENCODINGS, no_match_encoding=None)
             text = data.decode(encoding["encoding"], "replace") if encoding["encoding"] else "\0"
     if "\0" in text:
-        raise Refusal(
-            "file_not_text", "it is not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8."
-        )
+        advice = "it is not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8."
+        raise Refusal("file_not_text", advice)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -14,23 +14,13 @@ _FIELD = re.compile(r"^[ \t]*([^\s:]+)[ \t]*:[ \t]*(.*)", re.MULTILINE)
 # A line of YAML's top level that is no field, comment or list item; or paragraphs such as "Note: …".
 _PROSE = re.compile(r"(?m)^(?![\s#\]}-]|[^:\n]{1,60}:(?:\s|$)).|\A\s*[^\sa-z].*\n\n+[^\sa-z]")
 _YAML_CHARS = 32_000
-_RESERVED = re.compile(
-    r"type|status|candidate_id|source_agent|created_at|promoted_(?:at|by)|tier|reviewed(?:_at)?|auto_tier"
-    r"|provenance_kind|flagged|flag_reason|durable_write_.*|pinned|stated|keywords",
-    re.IGNORECASE,
-)
 # Most of what a tool writes. These are compared as they stand, and reading them as text is slow.
-_MARKS = {
-    "type",
-    "status",
-    "candidate_id",
-    "source_agent",
-    "promoted_at",
-    "promoted_by",
-    "tier",
-    "reviewed",
-    "auto_tier",
-}
+_MARKS = {"type", "status", "candidate_id", "source_agent"}  # of every note
+_MARKS |= {"promoted_at", "promoted_by", "tier", "reviewed", "auto_tier"}  # of a promoted one
+_RESERVED = re.compile(
+    f"(?i){'|'.join(_MARKS)}|created_at|reviewed_at|provenance_kind|flagged|flag_reason|durable_write_.*"
+    "|pinned|stated|keywords"
+)
 _LINE_ENDS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}  # to JavaScript, these end a line
 
 

@@ -193,11 +193,8 @@ class Layout:
         if text.startswith(f"{self.space}/") and not os.path.lexists(self.filename(f"memory/{text}")):
             text = text if self.space == "memory" else text.removeprefix(f"{self.space}/")
         tree = text.split("/")[0]
-        if (
-            tree == "memory"
-            or (self.checkout and tree == TEAM)
-            or (tree in self.trees and os.path.isfile(self.filename(text)))
-        ):
+        is_certain = tree == "memory" or (self.checkout and tree == TEAM)
+        if is_certain or (tree in self.trees and os.path.isfile(self.filename(text))):
             return text
         return "memory" if text == "." else f"memory/{text}"
 
@@ -211,10 +208,8 @@ def walk(path: str, folder: str, unusable: dict[str, str]) -> Iterator[tuple[str
             unusable[folder] = f"folder_unreadable: {error.strerror}."
         return
     for child in children:
-        ref, is_folder = (
-            f"{folder}/{child.name}",
-            os.path.isdir(child) if child.is_symlink() else child.is_dir(),
-        )
+        ref = f"{folder}/{child.name}"
+        is_folder = os.path.isdir(child) if child.is_symlink() else child.is_dir()
         if is_skipped(f"{ref}/") if is_folder else not is_markdown(ref) or is_skipped(ref):
             continue
         if not ref.isascii() and (legible := well_formed(ref)) != ref:

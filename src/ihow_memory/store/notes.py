@@ -52,24 +52,11 @@ def parse(path: str, text: str) -> NoteFile:
 def parse_team(path: str, text: str) -> NoteFile:
     """A teammate's file is one note, and can claim no standing, id or author. Any edit changes its key."""
     fields = FrontMatter(text, is_trusted=False)
-    content = text[fields.end :].strip() or fields.lines.strip()
-    heading = _HEADING.match(content)
-    title, body = (heading[1].strip(), content[heading.end() :]) if heading else ("", content)
+    title, body = _titled(text[fields.end :].strip() or fields.lines.strip())
     title, body, name = title * bool(body), body or title, _stem(path)
     (at, day), keywords = _dated(fields, name), f"{fields.words(*FOUND_BY)} {name}"
-    where = text.rfind(body), (0, len(text))
-    note = Section(
-        fingerprint(text),
-        title,
-        body,
-        at,
-        "team",
-        *where,
-        keywords,
-        text[: fields.end].strip("-\n"),
-        False,
-        day,
-    )
+    start, span, metadata = text.rfind(body), (0, len(text)), text[: fields.end].strip("-\n")
+    note = Section(fingerprint(text), title, body, at, "team", start, span, keywords, metadata, False, day)
     return NoteFile([note] * bool(body), True, "", _visibility(path, fields))
 
 
@@ -79,27 +66,29 @@ def _sections(path: str, text: str, first: FrontMatter) -> Iterator[Section]:
     for start, end in pairwise(starts):
         fields = FrontMatter(text, start) if start else first
         content = text[fields.end : end].lstrip()
-        heading = _HEADING.match(content)
-        title, body = (heading[1].strip(), content[heading.end() :]) if heading else ("", content)
-        body_start = end - len(body)
+        title, body = _titled(content)
+        body_at = end - len(body)
         key, keywords = fields.get("candidate_id"), fields.words(*FOUND_BY)
         is_by_hand, name = fields.is_by_hand and not start, _stem(path)
         if title == f"Candidate {key}":
             title = ""
         if not (body := body.rstrip()):
-            title, body, body_start = "", title, end - len(content)
+            title, body, body_at = "", title, end - len(content)
         if not body and is_by_hand:  # it has only properties
-            content, body_start = (body := fields.lines.strip()), 0
+            content, body_at = (body := fields.lines.strip()), 0
         if not _UUID.fullmatch(key):  # a person chose the file's name, so search it too
             key, keywords = fingerprint(content), f"{keywords} {name}"
         elif key in keys:  # a copy of an earlier note's id must not share that note's approval
             key = fingerprint(content)
         keys.add(key)
         if body:
-            (at, day), actor, span = _dated(fields, name), fields.get("source_agent"), (start, end)
-            yield Section(
-                key, title, body, at, actor, body_start, span, keywords, fields.own(), is_by_hand, day
-            )
+            (at, day), actor, own = _dated(fields, name), fields.get("source_agent"), fields.own()
+            yield Section(key, title, body, at, actor, body_at, (start, end), keywords, own, is_by_hand, day)
+
+
+def _titled(content: str) -> tuple[str, str]:
+    heading = _HEADING.match(content)
+    return (heading[1].strip(), content[heading.end() :]) if heading else ("", content)
 
 
 def _stem(path: str) -> str:

@@ -108,7 +108,8 @@ def newest_first(mentioning: Iterable[str]) -> Iterator[Work]:
 def _work(session: Transcript, modified: float) -> Work:
     paths = list(dict.fromkeys(path for turn in session.turns for path in turn.files))
     checkouts = (find_checkout(Path(path).parent) for path in paths[:100] if os.path.isabs(path))
-    root = next(iter(Counter(checkout.root for checkout in checkouts if checkout).most_common(1)), (None,))[0]
+    roots = Counter(checkout.root for checkout in checkouts if checkout)
+    root = max(roots, key=roots.__getitem__, default=None)
     if not root and os.path.isabs(session.cwd):
         root = checkout.root if (checkout := find_checkout(Path(session.cwd))) else Path(session.cwd)
     recent = [turn.answer for turn in session.turns if turn.answer][-8:]

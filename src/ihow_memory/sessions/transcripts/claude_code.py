@@ -79,9 +79,8 @@ def _is_automatic(record: dict[str, Any]) -> bool:
 
 def sender_of(record: dict[str, Any]) -> str:
     """Who sent a prompt: a person, a program, or an agent."""
-    return (
-        "agent" if _is_automatic(record) else "person" if record.get("promptSource") == "typed" else "program"
-    )
+    is_typed = record.get("promptSource") == "typed"
+    return "agent" if _is_automatic(record) else "person" if is_typed else "program"
 
 
 def _blocks(message: dict[str, Any], kind: str) -> list[Any]:

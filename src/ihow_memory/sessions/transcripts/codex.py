@@ -54,11 +54,9 @@ class Codex(Reader):
                 self._settle(payload["call_id"], "\n".join(texts(payload["output"])))
 
     def describe(self, header: dict[str, Any]) -> None:
-        self.is_subagent = "subagent" in [header.get("thread_source"), *(header.get("source") or "")]
-        is_at_keyboard = header.get("source") in ("cli", "vscode") and header.get("thread_source") in (
-            "user",
-            None,
-        )
+        source, thread = header.get("source"), header.get("thread_source")
+        self.is_subagent = "subagent" in [thread, *(source or "")]
+        is_at_keyboard = source in ("cli", "vscode") and thread in ("user", None)
         self.sender = "agent" if self.is_subagent else "person" if is_at_keyboard else "program"
         self.has_events, self.has_items = "cli_version" in header, header.get("history_mode") == "paginated"
         git = header.get("git") or {}

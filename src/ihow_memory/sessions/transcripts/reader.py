@@ -18,12 +18,8 @@ _INJECTED = re.compile(
 
 def is_sent_by_agent(prompt: str) -> bool:
     """A subagent's report or the like. It could close its own tag, so none of it is the user's."""
-    return bool(
-        re.match(
-            r"\s*<(?:task-notification|subagent[_-]\w+|[a-z-]+-message(?<!command-message)|channel)[ >]",
-            prompt,
-        )
-    )
+    tag = r"\s*<(?:task-notification|subagent[_-]\w+|[a-z-]+-message(?<!command-message)|channel)[ >]"
+    return bool(re.match(tag, prompt))
 
 
 def texts(content: Any) -> list[str]:
