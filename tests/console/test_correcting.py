@@ -12,13 +12,12 @@ from core_kit import file_of, memory_of, put
 
 
 def states(run):
-    """Each note as the command line sees it, once the index has been rebuilt from the files."""
-    run("reindex")
-    return {
+    """Each note as the command line sees it."""
+    return [
         (view, note["path"], note["standing"], note["pin"])
         for view in ("live", "review", "forgotten")
         for note in run("list", view)["notes"]
-    }
+    ]
 
 
 def test_add_edit_and_restore_the_old_version(visit, page, run):
@@ -94,6 +93,8 @@ def test_an_undo_leaves_memory_as_it_was(agent, visit, page, run, arrange, view,
     assert states(run) != before
     press(page, "Undo")
     expect(page.locator("#toast")).to_contain_text("Undone")
+    assert states(run) == before
+    run("reindex")
     assert states(run) == before
 
 
@@ -177,3 +178,11 @@ def test_a_task_is_closed_and_opened_again(agent, visit, page, run):
     expect(page.locator("#list")).to_contain_text("No task is open")
     keys(page, "u")
     expect(rows).to_contain_text(["Move refunds"])
+
+
+def test_a_note_is_listed_once_however_often_it_is_pinned_and_that_is_undone(home, agent, run):
+    path, space = agent.save("The heron nests here."), f"?space={memory_of(agent).parent.name}"
+    for _ in range(5):
+        _, acted = home.console.post(f"/api/act{space}", json.dumps({"action": "pin", "ref": path}))
+        home.console.post("/api/undo", json.dumps({"token": acted["undo"]}))
+    assert states(run) == [("live", path, "unverified", "")]

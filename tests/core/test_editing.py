@@ -160,3 +160,14 @@ def test_a_purge_takes_earlier_versions_and_leaves_later_ones(place):
     third = place.cli("move", second, "user")["path"]
     place.cli("purge", third, "--yes", cwd=repository(place.root / "other"))
     assert not files_holding(place.home, "Quuxley")
+
+
+def test_confirmations_quote_the_note_and_their_undo_works(place):
+    said = place.run("add", "Use pnpm, never npm.").stdout
+    note = place.cli("list")["notes"][0]
+    assert f"{note['id'][1:]}: “Use pnpm, never npm.”" in said
+    for command, *rest in (["pin"], ["forget", "--yes"], ["move", "user"], ["edit", "Use bun."]):
+        said = place.run(command, note["id"], *rest).stdout
+        assert "“Use pnpm, never npm.”" in said and listed(place) != [note]
+        place.cli(*said.rpartition("To undo: dsh-ihow-memory ")[2].split())
+        assert listed(place) == [note]

@@ -12,6 +12,9 @@ def test_help_and_version_cover_the_plugin_and_the_core(user, installed):
     assert all(map(_is_core_command, contract["commands"]))
     assert not any(map(_is_core_command, [*PLUGIN_COMMANDS, "name", "query", "commands", ""]))
     assert {*PLUGIN_COMMANDS, *contract["commands"]} <= set(user.cli("--help").stdout.split())
+    shown = user.cli("--help").stdout
+    order = ["dsh-ihow-memory add ", "Every day", "│ add ", "│ edit ", "Set up", "│ install "]
+    assert sorted(order, key=shown.index) == order
     assert "dsh-ihow-memory search" in user.cli("search", "--help").stdout
     assert user.json("--version")["core"] == contract["core"]
     assert contract["core"] in user.run([installed.python, "-m", "dsh_ihow_memory", "--version"]).stdout

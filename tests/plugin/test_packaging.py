@@ -1,12 +1,14 @@
 import json
+import os
 import re
+import shlex
 import subprocess
 import sys
 import zipfile
 
 import pytest
 
-from installs import ROOT, build_wheel, copy_checkout, set_core_version, uv
+from installs import ROOT, Installed, build_wheel, copy_checkout, set_core_version, uv
 from release import pin, vendoring
 from release.commands import Failure
 
@@ -91,3 +93,18 @@ def test_pip_installs_from_a_git_url_and_the_demo_runs(user, own, tmp_path):
     assert user.json("demo")["ok"]
     (own.package / "_vendor" / "core.lock").unlink()
     assert f"git+{repository.as_uri()}@" in user.refusal("status")
+
+
+def test_under_uv_tool_the_remedy_is_uvs_and_it_works(user, wheel, tmp_path):
+    env = os.environ | {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "commands")}
+    options = ["--python", sys.executable, "--constraints", ROOT / "requirements.lock"]
+    subprocess.run(
+        [sys.executable, "-m", "uv", "tool", "install", "-q", *options, wheel], env=env, check=True
+    )
+    user.installed = Installed(tmp_path / "tools" / "dsh-ihow-memory")
+    wanted = f"uv tool install 'dsh-ihow-memory[semantic] @ {wheel.as_uri()}'"
+    assert user.cli("semantic", "enable").stderr.rstrip().endswith(wanted)
+    next(user.installed.venv.glob("**/_vendor/core.lock")).unlink()
+    remedy = user.refusal("status").partition("To mend it: ")[2]
+    subprocess.run([sys.executable, "-m", *shlex.split(remedy), "-q"], env=env, check=True)
+    assert remedy.startswith("uv tool ") and user.json("status")

@@ -112,7 +112,8 @@ def notes_in(
 def record(db: Database, layout: Layout, files: Iterable[Contents]) -> None:
     """Bring the rows of these files up to date. Notes that did not change keep their rows."""
     added, keys = [], set()
-    for earlier in files:  # a file may have changed while it waited for its turn
+    for earlier in {file.path: file for file in files}.values():  # given twice, it would be added twice
+        # A file may have changed while it waited for its turn.
         file = earlier if earlier.stamp == layout.stamp(earlier.path) else read(layout, earlier.path)
         known: dict[tuple[Any, ...], list[Note]] = {}
         for note in () if file.is_tail else select(db, layout, "path = ?", file.path):

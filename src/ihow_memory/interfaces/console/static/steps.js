@@ -7,13 +7,14 @@ const SETTLING_MS = 500;
 let last = Promise.resolve();
 let unfinished = 0;
 
+/** @param {number} more */
+const count = (more) => (document.body.ariaBusy = String((unfinished += more) > 0));
 export const isIdle = () => !unfinished;
 /** Resolves once every step so far, and each that those added, has run. @returns {Promise<unknown>} */
 export const settled = () => (unfinished ? last.then(settled) : last);
 
 /** @param {() => unknown} work */
 export function step(work) {
-  const count = (/** @type {number} */ more) => (document.body.ariaBusy = String((unfinished += more) > 0));
   count(1);
   last = last.then(work).catch((error) => toast(said(error))).finally(() => count(-1));
 }
