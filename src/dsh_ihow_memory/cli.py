@@ -239,10 +239,9 @@ def main() -> None:
         launcher.launch([])
     for name, summary in COMMANDS.items():
         app.command(name, help=summary)(lambda: launcher.launch(sys.argv[2:]))
-    listed = {each.name: each for each in app.registered_commands}
-    app.registered_commands = []
-    for group, names in _HELP_GROUPS.items():
-        for name in names.split():
-            listed[name].rich_help_panel = group
-            app.registered_commands.append(listed[name])
+    groups = {name: group for group, names in _HELP_GROUPS.items() for name in names.split()}
+    places = {name: place for place, name in enumerate(groups)}
+    app.registered_commands.sort(key=lambda each: places.get(each.name or "", len(places)))
+    for each in app.registered_commands:
+        each.rich_help_panel = groups.get(each.name or "")
     app(prog_name=NAME)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from core_kit import Chat, Place, files_holding, git, put
+from core_kit import Chat, Place, files_holding, git, on_terminal, put
 from team_kit import URL, clone, found, upstream
 
 NOTE = "The heron queue drains at noon."
@@ -148,6 +148,25 @@ def test_a_note_edited_on_both_keeps_both_versions_for_review(machines, is_by_ha
     exchange(desk, laptop)
     assert found(laptop, laptop.project, "heron") == [NOTE.replace("noon", "dawn")]
     assert laptop.cli("review")["notes"] == []
+
+
+def test_edit_on_both_leaves_one_version_live_and_the_other_for_review(machines):
+    desk, laptop = machines
+    tag, twin = add(desk, NOTE, "--pin"), add(desk, "The egret is red.")
+    exchange(desk, laptop)
+    for machine, hour in ((desk, "dusk"), (laptop, "dawn")):
+        machine.cli("edit", tag, NOTE.replace("noon", hour))
+        machine.cli("edit", twin, "The egret is white.")
+    assert len(exchange(desk, laptop)[1]["toReview"]) == 1 and contents(desk) == contents(laptop)
+    for machine in machines:
+        (waiting,) = machine.cli("review")["notes"]
+        live = sorted(note["snippet"] for note in machine.cli("list")["notes"])
+        assert "dawn" in waiting["snippet"] and live == ["The egret is white.", NOTE.replace("noon", "dusk")]
+    assert "dawn" in on_terminal(desk, "review", typed="a\n")
+    exchange(desk, laptop)
+    assert [note["snippet"] for note in laptop.cli("list", "pinned")["notes"]] == [
+        NOTE.replace("noon", "dawn")
+    ]
 
 
 def test_approving_on_both_is_no_conflict_and_an_edit_outlasts_a_deletion(machines):

@@ -115,7 +115,7 @@ def test_lock_log_notes_and_secrets(user, status):
     memory, password = Path(status["workspace"]["memoryRoot"]), secrets.token_urlsafe(18)
     lock = memory.parent / ".lock"
     lock.write_text(f"{os.getpid()}\n2020-01-01T00:00:00.000Z\n")
-    os.utime(lock, (time.time() - 600,) * 2)
+    os.utime(lock, (time.time() - 61,) * 2)  # any older, and this young process could not be its owner
     with next((memory / "_events").iterdir()).open("a") as log:
         log.write('{"type":"memory.forgotten","pa\n')
     (memory / "huge\x1b[2J.md").write_text("word " * 5_000_000)

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from dsh_ihow_memory import launcher
+from installs import uv
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
 
@@ -81,9 +82,9 @@ def test_a_damaged_core_is_refused_and_the_remedy_works(user, own, name, content
     path.unlink() if content is None else path.write_bytes(content)
     line = user.refusal("status")
     assert f"{path} {fault}" in line
-    python, _, _, _, *arguments = shlex.split(line.partition("To mend it: ")[2])
-    assert python.startswith(str(own.venv))
-    own.add(*(argument for argument in arguments if argument != "--no-deps"))
+    program, *arguments = shlex.split(line.partition("To mend it: ")[2])
+    assert program == "uv"  # which made this environment, and gave it no pip
+    uv(*arguments)
     assert user.cli("contract").returncode == 0
 
 

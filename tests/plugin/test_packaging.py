@@ -92,7 +92,8 @@ def test_pip_installs_from_a_git_url_and_the_demo_runs(user, own, tmp_path):
     subprocess.run([*pip, f"git+{repository.as_uri()}"], check=True)
     assert user.json("demo")["ok"]
     (own.package / "_vendor" / "core.lock").unlink()
-    assert f"git+{repository.as_uri()}@" in user.refusal("status")
+    own.add("pip")
+    assert f" -m pip install --force-reinstall --no-deps git+{repository.as_uri()}@" in user.refusal("status")
 
 
 def test_under_uv_tool_the_remedy_is_uvs_and_it_works(user, wheel, tmp_path):

@@ -16,9 +16,11 @@ from ..store.layout import EVENT_FOLDERS, TEAM_RULINGS, Layout, confined, is_mar
 from ..store.notes import parse, without
 from ..store.remote import FETCHED, Remote, Tree, blob_id
 from ..store.writer import writing
+from .exporting import as_file
+from .forgetting import retire
 from .memory import Memory
 from .purging import erase
-from .rulings import link
+from .rulings import all_versions_of, link
 from .status import Problem
 
 _TRIES, _ANY_SIZE = 4, 2**30
@@ -156,10 +158,34 @@ class _Exchange:
                         self._take_note(replace(self.memory, chosen=place[0]), place[1], was, new, time)
                 except Refusal as refusal:
                     raise Refusal("sync_failed", f"{name} cannot be changed: {refusal}") from None
+        self._hold_rival_edits({name for name in changed if name not in base})
         for space in set_back:  # the backup may hold notes that were purged since
             memory = replace(self.memory, chosen=self.memory.stores.space(space))
             for ref in {event.path for event in self._purges(memory.layout) if event.path}:
                 self._erase_purged(memory, ref, blobs.get(theirs.get(f"{space}/{ref}", ""), b""))
+
+    def _hold_rival_edits(self, arrived: set[str]) -> None:
+        """`edit` on two machines makes two new files of one note. Ours then waits for review."""
+        for layout in {place[0] for name in arrived if (place := self._place(name))}:
+            memory = replace(self.memory, chosen=layout)
+            versions = {event.path for event in events.newest_first(layout, events.VERSIONED)}
+            refs = (ref for ref in versions if f"{layout.space}/{ref}" in arrived)
+            for theirs in (note for ref in refs for note in memory.lookup(ref) if not note.forgotten):
+                for ours in (each for each in all_versions_of(memory, theirs) if not each.forgotten):
+                    if ours.text != theirs.text:
+                        self._hold(memory, theirs.path, as_file(ours, {**ours.fields}).encode())
+                    retire(memory, [ours], {"reason": "edited on two machines"}, is_confirmed=True)
+
+    def _hold(self, memory: Memory, ref: str, ours: bytes) -> None:
+        other, text = merging.as_other_version(ref, ours)
+        with writing(memory.layout) as writer:
+            writer.put(other, text.encode())
+        self._offer(memory, other, ref)
+
+    def _offer(self, memory: Memory, other: str, ref: str) -> None:
+        self.report.to_review.append(f"{memory.layout.space}/{other}")
+        for version, current in zip(memory.lookup(other), memory.lookup(ref), strict=False):
+            link(memory, events.REPLACING, version, current)
 
     def _purges(self, layout: Layout) -> list[events.Event]:
         if layout not in self.purges:
@@ -190,9 +216,7 @@ class _Exchange:
             elif ours in (was, b""):  # an edit on one machine outlasts a deletion on the other
                 writer.put(ref, theirs, float(time) if time.strip().isdigit() else None)
         if other:
-            self.report.to_review.append(f"{layout.space}/{other}")
-            for version, current in zip(memory.lookup(other), memory.lookup(ref), strict=False):
-                link(memory, events.REPLACING, version, current)
+            self._offer(memory, other, ref)
 
     def _changes_from(self, theirs: Tree) -> Iterator[tuple[str, bytes | None]]:
         """What must change in the remote for it to equal the home."""
