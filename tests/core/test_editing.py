@@ -63,6 +63,13 @@ def test_the_editor_gets_the_text_and_what_is_refused_is_not_lost(place):
     assert "“对账任务每天三点运行。”" in on_terminal(place, "edit", old)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_the_editor_may_save_in_another_encoding(place, encoding):
+    (saved := place.root / "saved.md").write_bytes("The café’s queue\r\ndrains.\r\n".encode(encoding))
+    new = place.cli("edit", place.cli("add", "Old.")["path"], EDITOR=f"cp {saved}")["path"]
+    assert place.cli("read", new)["content"].endswith("\n\nThe café’s queue\ndrains.\n")
+
+
 def test_a_note_that_changed_while_the_editor_was_open_is_not_overwritten(place):
     old = place.cli("add", "The port is 80.")["path"]
     (file,) = place.home.glob(f"**/{old}")

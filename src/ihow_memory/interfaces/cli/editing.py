@@ -10,6 +10,7 @@ from ...api import editing, review
 from ...api.memory import Memory, reference
 from ...api.results import Outcome
 from ...errors import Refusal
+from ...store.files import decoded
 from .app import Ref, command, show_outcome
 from .notes import text_of
 from .terminal import say
@@ -42,7 +43,7 @@ def _from_editor(text: str) -> str:
             "invalid_argument", "there is no terminal for an editor. Give the new text after the id."
         )
     try:
-        return click.edit(f"{text}\n", extension=".md", require_save=False) or ""
+        return decoded(click.edit(f"{text}\n".encode(), extension=".md", require_save=False) or b"")
     except click.ClickException as error:
         raise Refusal("editor_failed", f"{error.message}. The note is unchanged.") from None
 
