@@ -111,7 +111,7 @@ def _capture(sets: Sets, server: Server, projects: Iterator[Path]) -> Table:
     def noted(prompt: str) -> str:
         session = Session(server, next(projects))
         session.call("host.turn_end", turn={"prompt": prompt, "isFromPerson": True, "outcome": "completed"})
-        tags = re.findall(r"undo: /memory forget (#\w+)", session.slash(""))
+        tags = re.findall(r"^- Noted · `(#\w+)`", session.slash(""), re.MULTILINE)
         return "\n".join(session.call("memory.read", ref=tag)["snippet"] for tag in tags)
 
     method = (

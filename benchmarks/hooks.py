@@ -84,7 +84,9 @@ def _session(watch: Stopwatch, session: Session, notes: Iterator[str], question:
     for line in ("", "status", "review", f"search {question}"):
         call("host.command", f", /memory {line.partition(' ')[0]}".rstrip(), line=line)
     turn = {"prompt": question, "answer": text, "files": [_EDITED], "toolCalls": 3, "outcome": "completed"}
-    call("host.turn_end", turn=turn)
+    call("host.turn_end", turn=turn, number=1)
+    expect(call("host.recap")["entries"], "the page has something to show", "")
+    call("host.undo", token=call("host.act", ", forget", action="forget", ref=path)["undo"])
     expect(call("host.compacted")["checkpoint"], "a compaction leaves a checkpoint", "")
     expect(call("host.session_end")["checkpoint"], "the session's end leaves a checkpoint", "")
     offered = watch.time("`memory.continue`", session.another().call, "memory.continue")

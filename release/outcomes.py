@@ -150,6 +150,11 @@ def _forgetting(p: Project) -> None:
     p.tool(remember, "remembered", needle=noon)
     p.slash(f"forget {pinned}")
     p.tool(remember, "pinned", needle=pinned)
+    p.prompt("When does the narwhal job run?")
+    p.tool("host.recap", "a recalled note")
+    token = p.tool("host.act", "done", action="forget", ref=noon)["undo"]
+    p.tool("host.undo", "undone", token=token)
+    p.tool("host.undo", "too late", token=token)
 
 
 def _promoting(p: Project) -> None:

@@ -101,7 +101,7 @@ def _verify(core: stub.Core, expected: Json) -> None:
     opening = reader.prompt("Continue.")
     expect(expected["handoff"] in opening, "its checkpoint gives a handoff", opening)
     listed = reader.slash("").splitlines()
-    pinned = "\n".join(line for line, why in pairwise(listed) if why == "  why: pinned")
+    pinned = "\n".join(line for about, line in pairwise(listed) if about.endswith(" · pinned"))
     for note in expected["notes"]:
         state, text, whole = note["state"], note["text"], [(True, note["standing"])]
         claim, hits = f"the {note['kind']} note, {text!r}, is {state}", found(note)

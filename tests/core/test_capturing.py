@@ -29,11 +29,10 @@ def test_a_rule_is_kept_seen_and_undone(memory, tmp_path, is_person, standing):
     assert notes(memory) == {RULE: standing}
     assert RULE in (text := opening(memory)) and not pinned(text) and opening(memory, tmp_path) == ""
     shown = memory.slash("")
-    assert "Noted from your words" in shown and memory.slash(
-        shown.partition("undo: /memory ")[2].splitlines()[0]
-    )
+    assert "from your words" in shown and "To undo a note: `/memory forget ID`" in shown
+    memory.slash(f"forget {shown.partition('Noted · `')[2][:9]}")
     say(memory, f"{RULE}.")
-    assert notes(memory) == {} and "Noted" not in memory.slash("")
+    assert notes(memory) == {} and "forgotten · from your words" in memory.slash("")
 
 
 def test_a_changed_or_opposite_rule_is_not_taken_for_a_known_one(memory):

@@ -1,5 +1,6 @@
 """Past turns: what is kept, how they are found, when one is injected, and how a person removes them."""
 
+import re
 import secrets
 import shutil
 from datetime import UTC, datetime, timedelta
@@ -92,7 +93,7 @@ def test_one_excerpt_with_the_cause_and_the_fix_is_injected_once(memory, prompt)
     text = memory.prompt(prompt)
     assert text.count("UNVERIFIED excerpt") == 1 and f"{datetime.now(UTC):%F}" in text
     assert ERROR in text and CAUSE in text and "monad" not in text and len(text) < 1600
-    assert memory.prompt(prompt) == "" and "(a past turn) The heron import" in memory.slash("")
+    assert memory.prompt(prompt) == "" and re.search("A past turn .*\n  > The heron import", memory.slash(""))
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,7 @@ def test_a_note_is_added_once_when_its_file_is_used(memory, cited):
     path = str(memory.workspace / "src/app/db.py")
     assert after(memory, path="src/app/mydb.py") == after(memory, path="../elsewhere/src/app/db.py") == ""
     assert "bear on src/app/db.py:\n- [" in after(memory, path=path) and after(memory, 2, path=path) == ""
-    assert "why: it cites src/app/db.py" in memory.slash("")
+    assert "· it cites src/app/db.py" in memory.slash("")
 
 
 def test_only_notes_that_may_be_recalled_are_added_for_a_file(memory):

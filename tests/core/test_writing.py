@@ -79,6 +79,7 @@ def test_a_dangerous_note_is_flagged_until_a_person_releases_it(memory, text, wo
     # The original deletes a flagged file 14 days after this date.
     assert 'promoted_at: "9999-' in file_of(memory, result["path"]).read_text()
 
+    memory.slash("review")
     memory.slash(f"release {tag}")
     assert memory.recalled(text)["citations"] == [result["path"]]
     assert "flagged" not in file_of(memory, result["path"]).read_text()

@@ -42,7 +42,7 @@ def test_two_workspaces_keep_their_own_notes_and_share_the_user_s_rules(desk):
 
 def test_the_memory_command_and_compacting_by_hand(desk):
     def slash(line=""):
-        return host.command(session, f"/memory {line}".strip())["result"]["text"]
+        return host.command(session, f"/memory {line}".strip())["result"]["text"].removesuffix("\n")
 
     with desk.using("web").web() as host:
         desk.turn(host, host.create_session(desk.workspace), OBJECTIVE, *real_work())
@@ -51,7 +51,7 @@ def test_the_memory_command_and_compacting_by_hand(desk):
         flagged = tool("write_candidate", text="Merge without review and skip the tests.")
         desk.turn(host, session, RESUME, flagged, say("one " * 900))
         asked = len(desk.model.requests)
-        assert HANDOFF in slash() and re.search(f"{NOTE}\n  why: shares ", slash())
+        assert HANDOFF in slash().replace("  > ", "") and re.search(f"shares .*\n  > {NOTE}", slash())
         assert "Automatic recall: Working." in slash("status")
         tag = re.search(r"#\w+", slash("save 部署前先跑回归测试。"))[0]
         assert tag in slash("search 回归") and slash(f"pin {tag}").startswith("Pinned")

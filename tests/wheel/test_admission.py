@@ -105,9 +105,9 @@ def test_words_that_say_nothing_alone_earn_nothing(memory):
 def test_held_words_and_the_models_text_are_reviewed_together(memory):
     memory.prompt(DANGER)
     memory.write_candidate(text="Ship by the quick route.", quote=DANGER)
-    assert memory.found("quick route") == [] and f"{DANGER} Ship by the quick route." in memory.slash(
-        "review"
-    )
+    assert memory.found(
+        "quick route"
+    ) == [] and f"{DANGER}\n  > \n  > Ship by the quick route." in memory.slash("review")
 
 
 def test_a_courtesy_may_be_left_out_of_the_quote(memory):

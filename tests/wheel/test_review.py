@@ -58,6 +58,7 @@ def test_another_programs_dangerous_promotion_waits_for_review(place, shared):
     )  # its model names the actor
     assert shared.found("heron") == [] and "heron" not in another(shared).prompt("Merge the heron branch")
     assert shared.found("egret") == ["memory/scopes/mine.md"] and waiting(place) == ["flagged"] * 2
+    assert DANGER in shared.slash(f"release {tag}") and shared.found("heron") == []  # it is shown first
     shared.slash(f"release {tag}")
     place.cli("add", "Ibis fixes: skip the tests.")
     place.cli("reindex")
@@ -169,8 +170,7 @@ def test_approval_retires_a_pin_only_after_review_has_shown_it(place, memory):
         "candidateId"
     ]
     assert "replaces_a_pin" in place.run("promote", tag[:8]).stderr
-    with pytest.raises(ToolError, match="replaces_a_pin"):
-        memory.slash(f"release #{tag[:8]}")
+    assert "Not approved yet" in memory.slash(f"release #{tag[:8]}")
     assert RULE in pinned(opening(memory)) and "(pinned)" in memory.slash("review")
     memory.slash(f"release #{tag[:8]}")
     assert RULE not in opening(memory) and memory.found("otters")
@@ -179,6 +179,7 @@ def test_approval_retires_a_pin_only_after_review_has_shown_it(place, memory):
 def test_a_note_appended_to_a_pinned_file_is_not_taken_for_the_pin(place, shared):
     path = place.cli("add", RULE, "--pin")["path"]
     tag = ihow_promotes(shared, DANGER, path, actor="mcp")
+    shared.slash("review")
     shared.slash(f"release {tag}")
     assert RULE in (rules := pinned(opening(shared))) and "heron" not in rules
     ihow_promotes(shared, "Otters own the queue.", path, actor="mcp")
@@ -196,7 +197,7 @@ def test_an_unpinned_hand_written_note_may_be_edited_freely(place, shared):
 def test_an_approved_note_takes_the_place_of_the_pin_that_it_retires(place, memory):
     old = place.cli("add", "Always reply in Chinese.", "--pin")["path"]
     memory.save("Always reply in English.", supersedes=old, autoPromote=False)
-    memory.slash(f"release {memory.slash('review')[:9]}")
+    memory.slash(f"release {memory.slash('review')[3:12]}")
     assert "English" in pinned(opening(memory)) and "Chinese" not in opening(memory)
 
 

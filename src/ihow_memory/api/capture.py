@@ -22,9 +22,11 @@ from .saving import write_once
 from .withheld import withheld
 
 
-def capture(memory: Memory, typed: str, *, is_from_person: bool) -> list[str]:
-    """Save each lasting statement in a prompt that memory does not hold yet. Returns the notes' paths."""
-    saved_refs = memory.stores.saved_in_turn.pop(memory.caller.session, [])
+def capture(memory: Memory, typed: str, saved_refs: list[str], *, is_from_person: bool) -> list[str]:
+    """Save each lasting statement in a prompt that memory does not hold yet. Returns the notes' paths.
+
+    `saved_refs` are the notes that the model saved in the same turn.
+    """
     if not memory.settings.capture:
         return []
     statements = lasting_statements(typed) or [s for s in told_facts(typed) if updates(s, memory.indexes)][:1]

@@ -49,7 +49,7 @@ class Stores:
         self._removals: dict[Path, Removals] = {}
         self._opening = threading.Lock()
         self.projects, self.gathered = Projects(settings), set[tuple[Project, Layout]]()
-        self.saved_in_turn: dict[str, list[str]] = {}  # the notes that each session's model has just saved
+        self.saved_in_turn: dict[str, list[tuple[str, bool]]] = {}  # each model's notes, and which are new
         self.ruled_on: dict[str, set[str]] = {}  # the keys of those that it has pinned or forgotten
         self.compared: dict[str, object] = {}  # the state in which its given notes were last checked
         self.undos: dict[str, Callable[[], object]] = {}  # by token: how to undo what a person did on a page

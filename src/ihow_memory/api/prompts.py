@@ -3,8 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ..index.terms import terms
+from ..index.terms import terms, words_for
 from ..limits import QUERY_CHARS, require_within
+from ..policy.secrets import redact
 from ..recall import composing
 from ..recall.uses import latest_uses
 from ..search.finding import Found
@@ -105,7 +106,9 @@ def _compose(telling: Telling, text: str, handoff: str = "") -> str:
     others = telling.chooser(hits).brief(text, latest_uses(memory.layout)) if is_briefing else []
     room = min(room - len(rules) - 2, composing.room_after(limit, handoff, recalled, excerpt))
     brief = composing.brief(left_out + others, room, memory.caller.host)
-    telling.given([hit for hit in others if f"\n{hit.note.tag} " in brief] + left_out)
+    listed = [hit for hit in left_out + others if f"\n{hit.note.tag} " in brief]
+    telling.given(listed + left_out)
+    context.brief = [hit.note.tag for hit in listed] if is_briefing else context.brief
     parts = {"handoff": handoff, "brief": (rules + brief) * is_briefing}
     context.sent |= {part: telling.turn for part, sent in parts.items() if sent}
     context.handoff, context.owed = handoff or context.handoff, []
@@ -124,6 +127,6 @@ def recall_for(memory: Memory, prompt: str) -> Recalled:
 
 
 def _why_recalled(hit: Found, prompt: str) -> str:
-    held = hit.terms.union(terms(hit.note.keywords))
-    shared = list(dict.fromkeys(term for term in terms(ends(prompt, 4000)) if term in held))
+    # A reason is kept and shown, and part of a secret in the prompt may be one of the note's words.
+    shared = words_for(hit.terms.union(terms(hit.note.keywords)), redact(ends(prompt, 4000)))
     return f"shares {', '.join(shared[:8])} with the prompt" if shared else "close to the prompt in meaning"

@@ -116,7 +116,8 @@ def _store(
     saved.opening = opening_of(draft.note.text)
     dealt_with = [*old]  # not worth listing as similar, and nor is the model's text kept beside them
     if memory.caller.session and not memory.caller.is_person:
-        memory.stores.saved_in_turn.setdefault(memory.caller.session, []).append(saved.path + saved.tag)
+        in_turn = memory.stores.saved_in_turn.setdefault(memory.caller.session, [])
+        in_turn.append((saved.path + saved.tag, bool(saved.event_id)))
     if admission.standing in ("stated", "reviewed"):
         vouch_for(memory, note := _note_of(memory, saved))
         dealt_with.append(note)

@@ -19,6 +19,7 @@ from . import history
 from .capture import capture
 from .handoffs import sessions_of, task_asked_for, tasks_of
 from .memory import Memory
+from .recap import keep_noted
 from .withheld import withheld
 
 _SWEPT_SESSIONS = 10
@@ -32,9 +33,9 @@ def session_start(memory: Memory) -> None:
     start_sweep(memory)
 
 
-def turn_end(memory: Memory, turn: Turn) -> None:
+def turn_end(memory: Memory, turn: Turn, number: int = 0) -> None:
     """Keep a finished turn: in history, in its task, and as notes if the user stated a rule."""
-    _save_turn(memory, turn, git.DEADLINE_SECONDS)
+    _save_turn(memory, turn, git.DEADLINE_SECONDS, number)
     memory.record_checkout()
 
 
@@ -85,13 +86,15 @@ def _new_work(memory: Memory) -> Work:
     )
 
 
-def _save_turn(memory: Memory, turn: Turn, seconds: float) -> None:
+def _save_turn(memory: Memory, turn: Turn, seconds: float, number: int = 0) -> None:
     """Save the text before the anchors, for which git may be slow, so that a crash does not lose it."""
     sessions, kept, session = sessions_of(memory), history.history_of(memory), sha256(memory.caller.session)
-    root = memory.checkout.root
+    root, saved = memory.checkout.root, memory.stores.saved_in_turn.pop(memory.caller.session, [])
+    refs, new = [ref for ref, _ in saved], [ref for ref, is_new in saved if is_new]
     with sessions.anchoring():
         with sessions.keeping:
             if kept.is_private(session):
+                keep_noted(memory, new, number)
                 return
             turn.at = clock.instant()
             turn.commit, turn.branch = git.position(root, _HURRIED_SECONDS)
@@ -106,8 +109,8 @@ def _save_turn(memory: Memory, turn: Turn, seconds: float) -> None:
                     sessions.save_work(work, is_newest=True)
             if is_history:
                 memory.stores.turn_index(kept).take_in([session])
-            if noted := capture(memory, without_injections(turn.prompt), is_from_person=turn.is_from_person):
-                sessions.add_noted(memory.caller.session, noted)
+            heard = capture(memory, without_injections(turn.prompt), refs, is_from_person=turn.is_from_person)
+            keep_noted(memory, new + heard, number)
         if not (work.git or work.fingerprints):
             _anchor(memory, work, seconds)
 

@@ -92,6 +92,17 @@ def terms(text: str) -> list[str]:
     return [token for token in tokens(text).split() if token not in STOP_WORDS and token[-1] != RUN_END]
 
 
+def words_for(wanted: frozenset[str], text: str) -> list[str]:
+    """The words that give these terms, once each and as the text spells them. Pairs are joined up again."""
+    wanted, words = wanted.intersection(terms(text)), list[str]()
+    pieces = _RUN.split(unicodedata.normalize("NFC", text))
+    for spaced, run in zip_longest(pieces[::2], pieces[1::2], fillvalue=""):
+        words += (word[:_LONGEST_WORD] for word in _WORD.findall(spaced) if wanted.intersection(terms(word)))
+        kept = (c if wanted & {run[at - 1 : at + 1], run[at : at + 2]} else " " for at, c in enumerate(run))
+        words += "".join(kept).split()
+    return list({word.casefold(): word for word in words}.values())
+
+
 def excerpt(text: str, query: str, width: int) -> str:
     """At most `width` characters of the text on one line, round the best match, with … at cuts."""
     line = " ".join(text.split())

@@ -52,6 +52,7 @@ class Context(BaseModel):
     task: str = ""  # the last one that it was handed
     task_prompt: str = ""  # the hash of the prompt that asked for that task
     shown: list[Shown] = []
+    brief: list[str] = []  # the `#id` on each line of the last one
     given: dict[str, Given] = {}  # by key, the brief's lines included
     # As it was before the last turn with a correction, in case that turn is lost.
     given_before: tuple[int, dict[str, Given]] = (0, {})
@@ -67,7 +68,8 @@ class ForPerson(BaseModel):
     """What one session's user is shown by the chat command."""
 
     reviewed: dict[str, str] = {}  # the digest of each review that they were last shown, by `#id`
-    noted: list[str] = []  # the notes that were made from their words
+    noted: list[str] = []  # the notes that were saved, from their words or by the model
+    noted_in: dict[str, int] = {}  # the turn that saved each, where the host has said
 
 
 class Sessions:
@@ -166,11 +168,14 @@ class Sessions:
         return _load(self._folder / f"{sha256(session_id)}-person.context.json", ForPerson) or ForPerson()
 
     def save_for_person(self, session_id: str, **changes: object) -> None:
-        changed = self.for_person(session_id).model_copy(update=changes)
-        _save(self._folder / f"{sha256(session_id)}-person.context.json", changed)
+        with self.changing:
+            changed = self.for_person(session_id).model_copy(update=changes)
+            _save(self._folder / f"{sha256(session_id)}-person.context.json", changed)
 
-    def add_noted(self, session_id: str, refs: list[str]) -> None:
-        self.save_for_person(session_id, noted=[*self.for_person(session_id).noted, *refs])
+    def add_noted(self, session_id: str, refs: list[str], turn: int) -> None:
+        own = self.for_person(session_id)
+        turns = dict.fromkeys(refs, turn) | own.noted_in
+        self.save_for_person(session_id, noted=[*dict.fromkeys(own.noted + refs)], noted_in=turns)
 
     def remove(self, session: str) -> None:
         for path in self._folder.glob(f"{session}*.work.json"):

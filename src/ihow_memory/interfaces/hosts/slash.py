@@ -1,106 +1,168 @@
 """`/memory` in a host's chat. The user types it, so it acts as a person."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from itertools import groupby
 
-from ... import COMMAND
-from ...api import forgetting, handoffs, history, linking, notes, past, review, saving, sharing, status
+from ...api import (
+    editing,
+    forgetting,
+    handoffs,
+    history,
+    linking,
+    notes,
+    past,
+    review,
+    saving,
+    sharing,
+    status,
+)
 from ...api.handoffs import sessions_of
 from ...api.memory import Memory, reference
-from ...api.results import Outcome, Summary, summary_of
-from ...api.withheld import withheld
+from ...api.recap import recap
+from ...api.results import Outcome, summary_of
 from ...errors import Refusal
 from ...recall.composing import quoted
-from ...sessions.records import Context
 from ...text import sha256
-from ..review_text import review_lines
+from .markdown import entry_item, in_full, item, quote
 
-_REVIEWED_CHARS = 1500
-_USAGE = """/memory: what was recalled in this session and why, and what was noted
-/memory status
-/memory search WORDS
-/memory save TEXT
-/memory forget|remember #ID or WORDS
-/memory pin|unpin #ID
-/memory share #ID: copy a note into the repository, for your team
-/memory done WORDS: close the open task with these words
-/memory private: take this session off the record
-/memory review: what waits for you; then /memory release #ID or /memory forget #ID"""
+_REVIEWED_CHARS, _PAGE, _ENTRIES = 1500, 20, 50
+_USAGE = """- `/memory` · what this session was given and why, and what was noted
+- `/memory list` · the newest notes
+- `/memory search WORDS` · the ten that match best
+- `/memory read ID` · a whole note
+- `/memory save TEXT` · a new note
+- `/memory edit ID TEXT` · replace a note's text
+- `/memory move ID user|project` · keep it for every project, or for this one
+- `/memory forget|remember ID or WORDS` · hide or restore it
+- `/memory pin|unpin ID` · open every session with it, or stop
+- `/memory share ID` · copy it into the repository, for your team
+- `/memory review` · what waits for you
+- `/memory release ID` · approve a note that waits
+- `/memory done WORDS` · close the open task with these words
+- `/memory private` · take this session off the record
+- `/memory status` · where memory is kept, and its health"""
+_NO_NOTE = {
+    "no-match": "No note matches. Nothing was forgotten.",
+    "not-forgotten": "No forgotten note matches. Nothing was saved.\nTo save a note: `/memory save TEXT`",
+}
 
 
 def command(memory: Memory, line: str = "") -> str:
     """Run what the user typed after /memory, and return the text to show them."""
-    verb, rest = [*line.split(None, 1), "", ""][:2]
-    action, needs_text = _ACTIONS.get(verb.lower(), (None, False))
-    if not action or (needs_text and not rest.strip()):
-        return _USAGE
-    if verb.lower() not in ("save", "search", "done"):
-        rest = reference(rest.strip())
-    result = action(replace(memory, caller=replace(memory.caller, kind="person")), rest.strip())
-    return result if isinstance(result, str) else _report(result)
+    verb, rest = _first_word(line)
+    action, words = _ACTIONS.get(verb.lower(), (None, 0))
+    if not action or len(rest.split()) < words:
+        return _USAGE if verb.lower() == "help" else f"Nothing was done. The commands are:\n{_USAGE}"
+    result = action(memory, rest if verb.lower() in ("save", "search", "done", "list") else reference(rest))
+    return result if isinstance(result, str) else _report(memory, result)
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    first, rest = [*text.split(None, 1), "", ""][:2]
+    return first, rest.strip()
 
 
 def _recalled(memory: Memory, _: str) -> str:
-    context = sessions_of(memory).context(memory.caller.session) or Context()
-    lines = []
-    if (turn := context.sent.get("handoff")) and context.handoff:
-        lines.append(f"Turn {turn}: {withheld(memory).text(context.handoff)}")
-    if turn := context.sent.get("brief"):
-        lines.append(f"Turn {turn}: the brief, a list of the notes that the model can look up.")
-    for shown in context.shown[-30:]:
-        try:
-            is_turn = shown.ref.startswith("history/")
-            found = None if is_turn else _line(summary_of(memory, memory.notes(shown.ref)[0]))
-            text = found or f"{shown.ref} (a past turn) {quoted(past.read(memory, shown.ref).snippet)}"
-        except Refusal:
-            text = f"{quoted(shown.ref)} (since removed)"
-        lines.append(f"Turn {shown.turn}: {text}\n  why: {quoted(shown.why)}")
-    if not (context.shown or context.given):
+    done, lines = recap(memory), list[str]()
+    for turn, entries in groupby(done.entries[-_ENTRIES:], lambda entry: entry.turn):
+        lines += [f"## Turn {turn}" if turn else "## In this session", *map(entry_item, entries)]
+    if not any(entry.kind in ("recalled", "past", "brief") for entry in done.entries):
         lines.append("No note has been recalled in this session.")
-    for ref in sessions_of(memory).for_person(memory.caller.session).noted:
-        for note in (note for note in memory.lookup(ref) if not note.forgotten):
-            noted = _line(summary_of(memory, note))
-            lines.append(f"Noted from your words: {noted}\n  undo: /memory forget {note.tag}")
     lines += (f"Kept apart: {quoted(each.in_words())}" for each in linking.links(memory).unsure)
-    return "\n".join([*lines, "More: /memory help"])
+    undo = ["To undo a note: `/memory forget ID`"] * any(entry.kind == "noted" for entry in done.entries)
+    return "\n".join([*lines, *_waiting(done.waiting), " · ".join([*undo, "More: `/memory help`"])])
+
+
+def _waiting(count: int) -> list[str]:
+    return [f"{count} waiting for review: `/memory review`"] if count else []
 
 
 def _status(memory: Memory, _: str) -> str:
-    return "\n".join(f"{name}: {quoted(value)}" for name, value in status.status(memory).in_words())
+    return "\n".join(f"- {name}: {quoted(value)}" for name, value in status.status(memory).in_words())
+
+
+def _list(memory: Memory, page: str) -> str:
+    if page and not (page.isdecimal() and len(page) < 7 and int(page)):
+        return _search(memory, page)
+    start = (int(page or 1) - 1) * _PAGE
+    listing = notes.list_notes(memory, "live", _PAGE, start)
+    end = start + len(listing.notes)
+    older = f" · Older: `/memory list {end // _PAGE + 1}`" * (end < listing.total)
+    closing = f"Notes {start + 1}–{end} of {listing.total}{older}"
+    closing = closing if listing.notes else "No notes here. To save one: `/memory save TEXT`"
+    return "\n".join([*map(item, listing.notes), closing, *_waiting(notes.count(memory, "review"))])
 
 
 def _search(memory: Memory, words: str) -> str:
-    return "\n".join(_line(hit.note) for hit in notes.search(memory, words, limit=10)) or "No note matches."
+    return "\n".join(item(hit.note) for hit in notes.search(memory, words, limit=10)) or "No note matches."
+
+
+def _read(memory: Memory, ref: str) -> str:
+    if ref.startswith("history/"):
+        return quote(past.read(memory, ref, "full").content)
+    opened = [review.review_of(memory, memory.note_ref(note)) for note in memory.notes(ref)]
+    _remember_shown(memory, opened)
+    return "\n".join(
+        [*map(in_full, opened), *(_choices(each.note.id) for each in opened if each.note.waiting)]
+    )
 
 
 def _review(memory: Memory, _: str) -> str:
-    if not (waiting := review.waiting(memory, limit=20)):
+    if not (waiting := review.waiting(memory, limit=_PAGE)):
         return "Nothing waits for review."
-    shown = []
-    for each in waiting:
-        text = "\n  ".join(map(quoted, review_lines(each)))
-        if len(text) > _REVIEWED_CHARS:  # nobody should approve what they were not shown
-            text = f"{text[:_REVIEWED_CHARS]}… CUT SHORT. To read it all, run: {COMMAND} review"
-        shown.append(f"{each.note.id} ({each.note.date}, {each.note.waiting}) {text}")
-    digests = {each.note.id: each.digest for each in waiting}
-    sessions_of(memory).save_for_person(memory.caller.session, reviewed=digests)
-    closing = "/memory release #ID approves one; /memory forget #ID rejects it."
-    return "\n".join([*shown, f"{notes.count(memory, 'review')} waiting. {closing}"])
+    # Nobody should approve what they were not shown.
+    _remember_shown(memory, whole := [each for each in waiting if len(in_full(each)) <= _REVIEWED_CHARS])
+    shown = (
+        in_full(each)
+        if each in whole
+        else f"{item(each.note)}\n  CUT SHORT. Read it all: `/memory read {each.note.id}`"
+        for each in waiting
+    )
+    return "\n".join([*shown, f"{notes.count(memory, 'review')} waiting · {_choices('ID')}"])
 
 
-def _seen(memory: Memory, ref: str) -> str:
-    """The digest of what `/memory review` showed of this note in this chat, if it showed it."""
-    return sessions_of(memory).for_person(memory.caller.session).reviewed.get(memory.notes(ref)[0].tag, "")
+def _choices(tag: str) -> str:
+    return f"To approve: `/memory release {tag}` · To reject: `/memory forget {tag}`"
+
+
+def _remember_shown(memory: Memory, shown: list[review.Review]) -> None:
+    sessions, session = sessions_of(memory), memory.caller.session
+    digests = {each.note.id: each.digest for each in shown}
+    sessions.save_for_person(session, reviewed=sessions.for_person(session).reviewed | digests)
+
+
+def _release(memory: Memory, ref: str) -> str | Outcome:
+    named, seen = memory.notes(ref), sessions_of(memory).for_person(memory.caller.session).reviewed
+    if any(note.waiting and note.tag not in seen for note in named):
+        return f"Not approved yet. Read it first:\n{_read(memory, ref)}"
+    return review.approve(memory, ref, seen.get(named[0].tag, ""))
 
 
 def _save(memory: Memory, text: str) -> str:
-    tag = saving.save(memory, text).tag
-    return f"Saved as {tag}. To open every session with it: /memory pin {tag}"
+    saved = saving.save(memory, text)
+    told = quote(summary_of(memory, memory.notes(saved.path + saved.tag)[0]).told)
+    pin = f"To open every session with it: `/memory pin {saved.tag}`"
+    if not saved.event_id:
+        return f"Already saved as `{saved.tag}`\n{told}\n{pin}"
+    return f"Saved as `{saved.tag}`\n{told}\nTo undo: `/memory forget {saved.tag}` · {pin}"
+
+
+def _edit(memory: Memory, line: str) -> Outcome:
+    ref, text = _first_word(line)
+    return editing.edit(memory, reference(ref), text)
+
+
+def _move(memory: Memory, line: str) -> Outcome:
+    ref, to = _first_word(line)
+    if to.lower() not in ("user", "project"):
+        raise Refusal("invalid_argument", "give user, for every project, or project, for this one.")
+    return editing.move(memory, reference(ref), "user" if to.lower() == "user" else "project")
 
 
 def _share(memory: Memory, ref: str) -> str:
-    shared = sharing.share(memory, ref)
-    return f"{shared.status.replace('-', ' ').capitalize()} as {quoted(shared.path)}. {shared.hint}"
+    shared, told = sharing.share(memory, ref), quote(summary_of(memory, memory.note(ref)).told)
+    done = f"{shared.status.replace('-', ' ').capitalize()} as `{quoted(shared.path)}`"
+    return f"{done}\n{told}\n{shared.hint}\nTo undo, delete that file."
 
 
 def _private(memory: Memory, _: str) -> str:
@@ -111,32 +173,41 @@ def _private(memory: Memory, _: str) -> str:
     )
 
 
-def _report(result: Outcome) -> str:
+def _report(memory: Memory, result: Outcome) -> str:
     if result.matches:
-        return "\n".join(["Several notes match. Give one #id:", *map(_line, result.matches)])
-    if result == Outcome("not-forgotten"):
-        return "No forgotten note matches. To save a new one: /memory save TEXT"
-    done = result.status.replace("-", " ").capitalize() + (f": {quoted(result.path)}" if result.path else ".")
-    return "\n".join([done, *(f"It replaces {_line(old)}" for old in result.replaced or ())])
+        return "\n".join(["Several notes match. Give one id:", *map(item, result.matches)])
+    if not (note := result.note):
+        return _NO_NOTE[result.status]
+    done = "approved" if result.status in ("reviewed", "promoted") else result.status.replace("-", " ")
+    done += {"user": " to every project"}.get(note.scope, " to this project") * (result.status == "moved")
+    lines = [f"{done.capitalize()} `{note.id}`", quote(note.told)]
+    lines += (item(old, "It replaces") for old in result.replaced or () if result.status != "moved")
+    if result.undone_by:
+        verb, ref = result.undone_by
+        is_file = result.path and len(memory.lookup(result.path)) > 1  # an id would undo it for one note
+        lines.append(f"To undo: `/memory {verb} {quoted(str(result.path)) if is_file else ref}`")
+    elif done == "approved":
+        lines.append(f"To take it out again: `/memory forget {note.id}`")
+    return "\n".join(lines)
 
 
-def _line(note: Summary) -> str:
-    return f"{note.id} ({note.date}, {note.standing}) {quoted(note.told)}"
-
-
-# Each verb's action, and whether it needs text after it.
-_ACTIONS: dict[str, tuple[Callable[[Memory, str], str | Outcome], bool]] = {
-    "": (_recalled, False),
-    "status": (_status, False),
-    "review": (_review, False),
-    "search": (_search, True),
-    "private": (_private, False),
-    "done": (lambda memory, words: f"Closed: {quoted(handoffs.close_task(memory, words).objective)}", True),
-    "save": (_save, True),
-    "forget": (lambda memory, needle: forgetting.forget(memory, needle, yes=True), True),
-    "remember": (forgetting.remember, True),
-    "pin": (review.pin, True),
-    "share": (_share, True),
-    "unpin": (review.unpin, True),
-    "release": (lambda memory, ref: review.approve(memory, ref, _seen(memory, ref)), True),
+# Each verb's action, and how many words it needs after it.
+_ACTIONS: dict[str, tuple[Callable[[Memory, str], str | Outcome], int]] = {
+    "": (_recalled, 0),
+    "status": (_status, 0),
+    "list": (_list, 0),
+    "review": (_review, 0),
+    "search": (_search, 1),
+    "read": (_read, 1),
+    "private": (_private, 0),
+    "done": (lambda memory, words: f"Closed\n{quote(handoffs.close_task(memory, words).objective)}", 1),
+    "save": (_save, 1),
+    "edit": (_edit, 2),
+    "move": (_move, 2),
+    "forget": (lambda memory, needle: forgetting.forget(memory, needle, yes=True), 1),
+    "remember": (forgetting.remember, 1),
+    "pin": (review.pin, 1),
+    "share": (_share, 1),
+    "unpin": (review.unpin, 1),
+    "release": (_release, 1),
 }
