@@ -128,8 +128,8 @@ class WebHost(Host):
             pass
         self.url, self.origin = match.group(0), match.group(1)
         cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
-        self._http = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies)
-        self._http.open(self.url, timeout=30).read()  # the printed URL signs this client in
+        self.signed_in = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies)
+        self.signed_in.open(self.url, timeout=30).read()  # the printed URL signs this client in
 
     def rpc(self, method: str, **args: object) -> Any:
         body: Json = {"type": "client-request", "rpcId": uuid.uuid4().hex, "method": method}
@@ -137,7 +137,7 @@ class WebHost(Host):
         request = urllib.request.Request(
             f"{self.origin}/api/{method}", data, {"content-type": "application/json"}
         )
-        result = json.load(self._http.open(request, timeout=60))["result"]
+        result = json.load(self.signed_in.open(request, timeout=60))["result"]
         if not result["ok"]:
             raise RuntimeError(f"{method}: {result['error']}")
         return result.get("value")

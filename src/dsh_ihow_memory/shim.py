@@ -24,7 +24,8 @@ def runtime() -> dict[str, str]:
 
 
 def contents() -> dict[str, bytes]:
-    copied = {name: (BUNDLE / name).read_bytes() for name in ("index.js", "cordis.patch.yml", "package.json")}
+    names = ("index.js", "client.js", "cordis.patch.yml", "package.json")  # the last one names the others
+    copied = {name: (BUNDLE / name).read_bytes() for name in names}
     return {"runtime.json": json.dumps(runtime(), indent=2).encode() + b"\n", **copied}
 
 

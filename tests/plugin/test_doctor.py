@@ -86,6 +86,16 @@ def test_each_profile_s_faults_and_their_remedies(user):
     assert faults(user) == {}
 
 
+def test_a_shim_without_its_browser_file_is_mended(user):
+    user.json("install", "--profile", "web")
+    (client := user.profile_dir("web") / "node_modules/dsh-ihow-memory/client.js").unlink()
+    assert "client.js is missing" in faults(user)["web: bundle"]["detail"]
+    user.json("update", "--profile", "web")
+    assert client.exists() and faults(user) == {}
+    user.json("uninstall", "--profile", "web")
+    assert not client.parent.exists()
+
+
 def test_another_installation_a_broken_patch_and_a_misspelt_setting(user, installed, own):
     user.json("install", "--profile", "web", "--profile", "sdk")
     user.installed = installed

@@ -1,13 +1,12 @@
 """The web page of pip's `dsh` does not load. `install` and `doctor` say so, and only when it applies."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-DEAD_PAGE = "Failed to load plugins"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+from page_kit import DEAD_PAGE, launch
+
 both_versions = pytest.mark.parametrize("user", ["dsh_bin", "old_dsh_bin"], indirect=True)
 
 
@@ -18,9 +17,8 @@ def warnings(user, *args):
 @both_versions
 def test_the_page_is_dead_without_the_plugin(user):
     """When a new wheel fails this test, the warning and the README need to change."""
-    chromium = shutil.which("chromium") or pytest.fail("this test needs chromium on PATH")
     with user.web() as host, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
+        page = launch(playwright).new_page()
         page.goto(host.url)
         expect(page.locator("body")).to_contain_text(DEAD_PAGE, timeout=60_000)
 

@@ -1,4 +1,4 @@
-// The only code copied into a profile. It loads the bundle from where pip put it, so an upgrade
+// Copied into a profile, as client.js is. It loads the bundle from where pip put it, so an upgrade
 // cannot leave an old bundle beside a new Core.
 import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'

@@ -2,6 +2,7 @@
 import { createHash, randomUUID } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { Core, textIn } from './core.js'
+import { servePage } from './routes.js'
 import { Session } from './session.js'
 
 const TOOL_MS = 60_000
@@ -138,17 +139,27 @@ export function apply(ctx, config, python) {
   ctx.inject(['commands'], (/** @type {any} */ scope) => {
     scope.commands.register({
       name: 'memory',
-      description: 'Show what was recalled, and search, save, forget, pin or review notes',
-      input: { hint: 'status | search … | save … | forget … | pin … | review | private' },
+      description: 'Show what was recalled, and list, search, save, edit, forget, pin or review notes',
+      input: { hint: 'list | search … | save … | edit … | forget … | pin … | review | help' },
       handler: async (/** @type {{ agent: Agent, rawInput: string }} */ { agent, rawInput }) => {
+        // DSH's own row cuts a text off, and opens only if the text has a line break.
         try {
+          await sessionOf(agent).saved
           const answer = await core.call('host.command', { line: rawInput }, sessionOf(agent).caller, TOOL_MS)
-          return { kind: 'success', text: textIn(answer) }
+          return { kind: 'success', text: `${textIn(answer)}\n` }
         } catch (error) {
-          return { kind: 'error', text: error instanceof Error ? error.message : String(error) }
+          return { kind: 'error', text: `${error instanceof Error ? error.message : error}\n` }
         }
       },
     })
+  })
+
+  ctx.inject(['connection'], (/** @type {any} */ scope) => {
+    try {
+      servePage(scope, core, sessions)
+    } catch (error) {
+      report(error)
+    }
   })
 }
 

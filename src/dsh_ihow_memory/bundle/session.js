@@ -78,6 +78,11 @@ export class Session {
     return this.#turn?.prompt ?? ''
   }
 
+  /** Settles when the turns that have ended are saved. */
+  get saved() {
+    return this.#saves
+  }
+
   start() {
     if (!this.isSubagent) this.#tell('host.session_start', {})
   }
@@ -163,7 +168,7 @@ export class Session {
     if (type === 'assistant/message') turn.answer = textOf(data.message.content) || turn.answer
     else if (type === 'todo/write') turn.todos = data.todos
     else if (type === 'tool/call' && !data.name.startsWith('mcp__ihow-memory__')) turn.toolCalls++
-    else if (type === 'turn/end') this.#save('host.turn_end', { turn: this.#takeTurn(data.reason.kind) })
+    else if (type === 'turn/end') this.#save('host.turn_end', { turn: this.#takeTurn(data.reason.kind), number: this.#turnNumber })
   }
 
   /**
