@@ -135,7 +135,7 @@ class StubHost:
             else:
                 typed = {"typed": prompt} if "quote" in arguments else {}
                 results.append(self._call(name, arguments, caller | typed))
-        self._call("host.turn_end", {"turn": done}, caller)
+        self._call("host.turn_end", {"turn": done, "number": self.turns[session]}, caller)
         return Seen(injected, results)
 
     def shutdown(self, event: str = "agent/disposed") -> None:
