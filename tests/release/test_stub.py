@@ -1,4 +1,5 @@
 import json
+from itertools import groupby
 
 import pytest
 
@@ -14,7 +15,9 @@ def comparable(dsh):
     for call in calls:
         if "eventCount" in call["arguments"]:  # how many of its own events DSH summarised
             call["arguments"]["eventCount"] = call["arguments"]["eventCount"] > 0
-    return calls
+    # DSH closes its sessions side by side, so their endings come in any order.
+    runs = groupby(calls, lambda call: call["name"] == "host.session_end")
+    return [call for is_end, run in runs for call in (sorted(run, key=json.dumps) if is_end else run)]
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda version: version.name)
