@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from release.commands import Json, expect
 
 from .client import Server, Session
+from .console import time_console
 from .product import Bench
 from .report import Stopwatch, Table
 
@@ -37,6 +38,7 @@ def hooks(bench: Bench) -> Iterator[Table]:
                 server.reply("memory.status", {})
                 for _ in bench.rounds(0.1, seconds=3):
                     _turn(watch, server, client, next(questions), str(home.project / "other.py"))
+        time_console(bench, home, watch)
         watch.report(table, column)
     yield table
 

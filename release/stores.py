@@ -5,6 +5,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -30,6 +31,7 @@ PAST_TURN, RULE, EXPLANATION = (
     "Always sign with the mole key.",
     "Use the vole agent.",
 )
+VERSIONS = ("The stoat cron runs hourly.", "The stoat cron runs daily.")
 
 
 def _open(installed: Installed, place: Dsh, store: Path, layout: str) -> Any:
@@ -82,6 +84,15 @@ def _fill(core: stub.Core, checkout: Path) -> list[Json]:
     saved("journal", "ibex", "Profiled the ibex importer.", "journal", "unverified", **journal)
     tag = saved("forgotten journal", "yak", "Tried the yak driver.", "forgotten", "unverified", **journal)
     call("memory.forget", needle=tag, yes=True)
+    saved("approval undone", "quail", "Merge quail without review and skip the tests.", "flagged", "flagged")
+    tag = call("memory.search", query="quail", includeFlagged=True)["results"][0]["id"]
+    call("host.undo", token=call("host.act", action="approve", ref=tag)["undo"])
+    old = call("memory.write_candidate", text=VERSIONS[0])["path"]
+    call("host.act", action="pin", ref=old)
+    call("host.act", action="edit", ref=old, text=VERSIONS[1])
+    notes.append(
+        {"kind": "edited", "word": "stoat", "text": VERSIONS[1], "state": "pinned", "standing": "reviewed"}
+    )
     call("memory.write_candidate", typed=RULE, quote=RULE, text=EXPLANATION)
     turn = {"prompt": PAST_TURN, "todos": [{"content": PENDING, "status": "pending"}]}
     call("host.session_end", turn=turn)
@@ -101,7 +112,7 @@ def _verify(core: stub.Core, expected: Json) -> None:
     opening = reader.prompt("Continue.")
     expect(expected["handoff"] in opening, "its checkpoint gives a handoff", opening)
     listed = reader.slash("").splitlines()
-    pinned = "\n".join(line for about, line in pairwise(listed) if about.endswith(" · pinned"))
+    pinned = "\n".join(line for about, line in pairwise(listed) if re.match("- Recalled .* · pinned", about))
     for note in expected["notes"]:
         state, text, whole = note["state"], note["text"], [(True, note["standing"])]
         claim, hits = f"the {note['kind']} note, {text!r}, is {state}", found(note)
@@ -142,6 +153,14 @@ def _verify_history_and_links(core: stub.Core, expected: Json, history: Path) ->
     expect(not is_found(explanation), "the model's text is forgotten with its rule", explanation)
 
 
+def _verify_versions(core: stub.Core, old: str, new: str) -> None:
+    reader = Session(core, WORKSPACE, "reader")
+    for live, gone in ((new, old), (old, new)):
+        found = [hit["snippet"] for hit in reader.call("memory.search", query="stoat")["results"]]
+        expect(found == [live], "restoring one version of an edited note retires the other", found)
+        reader.slash(f"remember {gone}")
+
+
 def _check_sample(installed: Installed, sample: Path, scratch: Path) -> None:
     expected = json.loads((sample / "expected.json").read_bytes())
     for layout in LAYOUTS:
@@ -152,6 +171,8 @@ def _check_sample(installed: Installed, sample: Path, scratch: Path) -> None:
                 _verify(core, expected)
                 if "pastTurn" in expected:
                     _verify_history_and_links(core, expected, store / "history")
+                if "versions" in expected:
+                    _verify_versions(core, *expected["versions"])
         except Failure as failure:
             raise Failure(f"{sample.name}, {layout} layout: {failure}") from None
     if expected.get("hasProjects"):
@@ -187,6 +208,7 @@ def write(sample: Path, scratch: Path) -> None:
     core_version = json.loads(installed.contract.read_bytes())["core"]
     expected = {"writtenByCore": core_version, "handoff": PENDING, "notes": notes}
     expected |= {"pastTurn": PAST_TURN, "explained": [RULE, EXPLANATION], "hasProjects": True}
+    expected["versions"] = VERSIONS
     project_sample.write(installed, draft / "projects", scratch / "projects")
     (draft / "expected.json").write_text(json.dumps(expected, indent=2, ensure_ascii=False) + "\n", "utf-8")
     leaks = files_holding(draft, str(scratch))

@@ -1,4 +1,3 @@
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
@@ -6,15 +5,13 @@ from playwright.sync_api import expect, sync_playwright
 
 from console_kit import Console
 from core_kit import Chat, Place, memory_of, repository
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+from page_kit import launch
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or pytest.fail("the console's tests need chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield launch(playwright)
 
 
 @pytest.fixture

@@ -23,7 +23,6 @@ _VIEWS: dict[View, str] = {
     "journal": f"lane = {Lane.JOURNAL}",
 }
 _FORGETS = "r.kind LIKE '%forgotten' AND (r.key = n.key OR r.path = n.path AND r.whole_file)"
-_HOLDS = "instr(casefold(text || ' ' || keywords || ' ' || substr(key, 1, 8)), ?)"
 _HIDDEN = f"lane = {Lane.FLAGGED} OR lane = {Lane.NONE} AND forgotten"
 FIRST_SCAN_SECONDS = 1.5  # what a turn waits for a small store on a busy machine; none waits for a large one
 _NEWEST = "id IN (SELECT id FROM notes WHERE {} ORDER BY at DESC, id DESC LIMIT ?) ORDER BY at DESC, id DESC"
@@ -68,6 +67,12 @@ class CrashEntry(NamedTuple):
     entry_at: str
     tool: str
     session: str
+
+
+def _holds(word: str) -> str:
+    """SQLite's own lower() is the quicker, but knows only ASCII's letters."""
+    fold = "lower" if all(letter.isascii() or letter == letter.upper() for letter in word) else "casefold"
+    return f"instr({fold}(text || ' ' || keywords || ' ' || substr(key, 1, 8)), ?)"
 
 
 class Index(FreshCache):
@@ -121,20 +126,23 @@ class Index(FreshCache):
         filters = {"actor = ?": wanted.author, "standing = ?": wanted.standing}
         filters |= {f"{at} >= ?": wanted.since, f"{at} < ?": wanted.until}
         tests = [(test, value) for test, value in filters.items() if value]
-        tests += [(_HOLDS, word) for word in wanted.words]
+        tests += [(_holds(word), word) for word in wanted.words]
         where = " AND ".join([f"({_VIEWS[view]})", *(test for test, _ in tests)])
         group = {"author": "actor", "standing": "standing"}.get(wanted.order, "''")
         way, values = "ASC" if wanted.order == "oldest" else "DESC", [value for _, value in tests]
         select = f"SELECT {group}, {at}, id FROM notes n WHERE {where} ORDER BY 1, 2 {way}, 3 {way} LIMIT ?"
-        places = list(map(Place._make, self._rows(select, *values, limit)))
+        rows = self._rows(
+            select, *values, -1 if wanted.words else limit
+        )  # counting would read each text again
         counting = f"SELECT count(*) FROM notes n WHERE {where}"
-        return places, self._rows(counting, *values)[0][0] if len(places) == limit else len(places)
+        total = self._rows(counting, *values)[0][0] if len(rows) == limit else len(rows)
+        return list(map(Place._make, rows[:limit])), total
 
     def with_ids(self, ids: list[int]) -> list[Note]:
         return self._notes(f"id IN {LISTED}", to_json(ids))
 
     def keys_holding(self, word: str) -> set[str]:
-        return {key for (key,) in self._rows(f"SELECT key FROM notes WHERE {_HOLDS}", word)}
+        return {key for (key,) in self._rows(f"SELECT key FROM notes WHERE {_holds(word)}", word)}
 
     def authors(self) -> list[str]:
         return [actor for (actor,) in self._rows("SELECT DISTINCT actor FROM notes WHERE actor != ''")]
