@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from core_kit import Place
 from installs import ROOT, Installed, build_wheel
 from release.dsh_versions import NEWEST, OLDEST
 
@@ -19,6 +20,13 @@ def once(tmp_path_factory, name, make):
             make(folder)
             folder.with_suffix(".done").touch()
     return folder
+
+
+@pytest.fixture
+def place(tmp_path):
+    place = Place(tmp_path)
+    yield place
+    place.close()
 
 
 @pytest.fixture(scope="session")

@@ -57,14 +57,6 @@ def visit(home, agent, page):
 
 
 @pytest.fixture
-def place(tmp_path):
-    """For a test that needs a home of its own."""
-    place = Place(tmp_path)
-    yield place
-    place.close()
-
-
-@pytest.fixture
 def run(home, agent):
     """A command, in the test's project."""
     return lambda *args: home.cli(*args, cwd=agent.caller["workspace"])

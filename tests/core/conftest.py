@@ -4,13 +4,6 @@ from core_kit import Chat, Place
 
 
 @pytest.fixture
-def place(tmp_path):
-    place = Place(tmp_path)
-    yield place
-    place.close()
-
-
-@pytest.fixture
 def server(place):
     return place.serve()
 

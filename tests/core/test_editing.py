@@ -152,6 +152,17 @@ def test_an_open_chat_is_given_the_correction_and_is_not_told_of_a_move(place, c
     assert "noon" not in told and "haiku" not in told and session.prompt("thanks") == ""
 
 
+def test_a_chat_is_told_of_a_moved_note_by_the_id_that_it_knows(place, chat):
+    session, old = chat(), place.cli("add", "Always reply in haiku.", "--pin")["candidateId"][:8]
+    assert f"#{old}" in session.prompt("Hello")
+    new = place.cli("move", old, "user")["path"]
+    assert session.prompt("thanks") == ""
+    place.cli("unpin", new)
+    assert f"#{old} is no longer pinned" in session.prompt("thanks")
+    place.cli("forget", new, "--yes")
+    assert f"#{old} has been withdrawn" in session.prompt("thanks")
+
+
 def test_a_model_cannot_undo_a_persons_edit(place, server):
     old = server.save("The API listens on 8080.")
     new = place.cli("edit", old, "The API listens on 9090.")["path"]

@@ -4,6 +4,7 @@ from ..index.note import Lane, Note
 from ..recall import composing
 from ..search.finding import Found
 from ..sessions.records import Given
+from .memory import Memory
 from .rulings import versions_of
 from .telling import Telling
 
@@ -19,22 +20,22 @@ def corrections(telling: Telling) -> tuple[str, list[Found]]:
     own = memory.stores.ruled_on.pop(memory.caller.session, set())  # by its model, which needs no telling
     notes = [note for index in memory.indexes for note in index.given_or_pinned(list(context.given))]
     is_whole = all(index.is_scanned for index in memory.indexes)  # or a missing note may only be unread
+    found = {note.key: note for note in notes}
     live = {note.key: note for note in notes if note.lane == Lane.RECALL}
-    lines, before = [], dict(context.given)
+    lines, before, known_pins = [], dict(context.given), set()
     for key, given in before.items():
-        if not (is_whole or any(note.key == key for note in notes)):
+        if not (is_whole or key in found):
             continue
-        if not (note := live.get(key)):
-            del context.given[key]
-            line = _what_replaced(telling, [each for each in notes if each.key == key], given)
-        elif (now := Given.of(note)).text != given.text:
-            line = f"has been edited. Disregard what it said; {memory.caller.host.tool_prefix}read has it."
-            del context.given[key]
-        else:
+        note = live.get(key) or _current_version(memory, found.get(key))
+        if note and (now := Given.of(note)).text == given.text:  # if moved, the model knows it by its old id
             line = "is no longer pinned, so it is no standing rule." * (given.is_pinned and not now.is_pinned)
             context.given[key] = now if key in own or line else given
+            known_pins |= {note.key} if given.is_pinned else set()
+        else:
+            del context.given[key]
+            line = _what_became_of(telling, key, note)
         lines += [f"#{key[:8]} {line}"] * bool(line and key not in own)
-    pins = [note for note in live.values() if note.pin and context.given.get(note.key) != Given.of(note)]
+    pins = [note for note in live.values() if note.pin and note.key not in known_pins]
     context.given |= {note.key: Given.of(note) for note in pins if note.key in own}
     unseen = {note.key for note in pins} - own
     new = [hit for hit in telling.chooser().pinned() if hit.note.key in unseen] if unseen else []
@@ -44,11 +45,18 @@ def corrections(telling: Telling) -> tuple[str, list[Found]]:
     return composing.corrections(lines), new
 
 
-def _what_replaced(telling: Telling, gone: list[Note], given: Given) -> str:
-    """The line on a note that is no longer live; empty if it has only moved."""
-    versions = (each for note in gone for each in versions_of(telling.memory, note))
-    if not (new := next((each for each in versions if each.lane == Lane.RECALL), None)):
+def _current_version(memory: Memory, gone: Note | None) -> Note | None:
+    versions = versions_of(memory, gone) if gone else []
+    return next((each for each in versions if each.lane == Lane.RECALL), None)
+
+
+def _what_became_of(telling: Telling, key: str, now: Note | None) -> str:
+    if not now:
         return "has been withdrawn. Disregard it."
-    if Given.of(new) == given or not new.pin:  # a changed pin follows in full
-        telling.context.given[new.key] = Given.of(new)
-    return "" if Given.of(new) == given else composing.replaced_by(new)
+    if now.key == key:
+        return (
+            f"has been edited. Disregard what it said; {telling.memory.caller.host.tool_prefix}read has it."
+        )
+    if not now.pin:  # a pin follows in full
+        telling.context.given[now.key] = Given.of(now)
+    return composing.replaced_by(now)
