@@ -186,3 +186,16 @@ def test_a_note_is_listed_once_however_often_it_is_pinned_and_that_is_undone(hom
         _, acted = home.console.post(f"/api/act{space}", json.dumps({"action": "pin", "ref": path}))
         home.console.post("/api/undo", json.dumps({"token": acted["undo"]}))
     assert states(run) == [("live", path, "unverified", "")]
+
+
+def test_an_edited_note_says_that_the_teams_copy_is_behind(visit, page, run):
+    path = run("share", run("add", "Use npm.")["path"])["path"]
+    rows, detail = visit("Notes")
+    expect(rows.first).to_contain_text("Use npm.")
+    rows.filter(has_text="reviewed").click()
+    press(page, "Edit")
+    page.get_by_label("Text", exact=True).fill("Use pnpm.")
+    press(page, "Save")
+    expect(detail.locator(".notice")).to_contain_text(path)
+    run("share", run("list")["notes"][0]["path"])
+    expect(detail.locator(".notice")).to_have_count(0)

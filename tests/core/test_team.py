@@ -1,5 +1,7 @@
 """Notes in a repository's .team-memory, which whoever can commit may have written."""
 
+import re
+
 import pytest
 
 from core_kit import Chat, Place, git, put, repository
@@ -157,3 +159,34 @@ def test_forgetting_hides_the_teams_copy_and_purge_names_it(place):
     assert place.cli("forget", "heron queue", "--yes") and place.cli("search", "heron")["results"] == []
     assert place.run("purge", path, "--yes").stderr.startswith("note_is_the_teams")
     assert path in place.run("purge", tag, "--yes").stdout
+
+
+def test_an_edited_note_is_shared_in_place_of_its_old_text(place):
+    old = place.cli("add", NOTE, cwd=repository(place.project))["candidateId"][:8]
+    file = place.project / (path := place.cli("share", old)["path"])
+    put(file, file.read_text().replace("---\n", "---\nowner: platform\n", 1))
+    edited = place.cli("edit", old, dusk := NOTE.replace("noon", "dusk"))
+    new = edited["note"]["id"][1:]
+    assert path in edited["hint"] and f"share {new}" in edited["hint"] and NOTE in file.read_text()
+    for tag, text in ((new, dusk), (old, NOTE)):
+        assert place.cli("share", tag)["status"] == "updated"
+        assert list(file.parent.iterdir()) == [file]
+        assert file.read_text().endswith(f"\n{text}\n") and "platform" in file.read_text()
+        assert [hit["snippet"] for hit in place.cli("search", "heron")["results"]] == [text]
+        if tag == new:
+            assert f"share {old}" in place.cli("remember", old)["hint"]
+    assert "hint" not in place.cli("move", old, "user")
+
+
+def test_the_chat_says_that_the_teams_copy_is_behind(memory, project):
+    memory.slash(f"share {(path := memory.save(NOTE))}")
+    memory.prompt(QUESTION)
+    answer = memory.slash(f"edit {path} The heron queue drains at dusk.")
+    assert "The team's copy has other text: .team-memory/" in answer
+    share = re.search("To update it: /memory (share #.{8})", answer)[1]
+
+    def facts():
+        return [fact for entry in memory.host("recap")["entries"] for fact in entry["facts"]]
+
+    assert [fact.partition(":")[0] for fact in facts()] == ["The team's copy has other text"]
+    assert memory.slash(share).startswith("Updated") and facts() == []

@@ -18,6 +18,7 @@ from .results import Outcome, summary_of
 from .review import pin_note, require_unchanged, vouch_for
 from .rulings import link, linked, versions_of
 from .saving import write_once
+from .sharing import advice_on_copy
 
 
 def editable(memory: Memory, ref: str) -> Note:
@@ -84,5 +85,6 @@ def _replace(memory: Memory, old: Note, draft: Draft, status: str) -> Outcome:
         link(memory, events.EXPLAINED, new, explanation)
     why: dict[str, object] = {"reason": status, "supersededBy": saved.path}
     event = retire(memory, [old], why, is_confirmed=True, sparing=explanations).event_id
-    now = summary_of(memory, memory.note(saved.path + saved.tag))
-    return Outcome(status, now.path, event, note=now, replaced=[summary_of(memory, old)])
+    now = summary_of(memory, new := memory.note(saved.path + saved.tag))
+    hint = advice_on_copy(memory, new)
+    return Outcome(status, now.path, event, hint=hint, note=now, replaced=[summary_of(memory, old)])

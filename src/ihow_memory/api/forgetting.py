@@ -16,6 +16,7 @@ from ..text import one_line, present
 from .memory import Memory, is_reference
 from .results import Outcome, summary_now, summary_of
 from .rulings import linked, rule, versions_of
+from .sharing import advice_on_copy
 
 _WINDOW, _LISTED = 25, 10
 _NEGATION = re.compile(r"(?i)\b(?:not|no|nor|cannot)\b|n['’]t\b")
@@ -122,7 +123,8 @@ def remember(memory: Memory, needle: str) -> Outcome:
     for each in current:
         retire(memory, [each], {"supersededBy": ref}, is_confirmed=True, sparing=explanations)
     replaced = [summary_of(memory, each) for each in current] or None
-    return Outcome("remembered", ref, event, replaced=replaced, note=summary_now(memory, notes[0]))
+    advice, now = advice_on_copy(memory, notes[0]) if current else None, summary_now(memory, notes[0])
+    return Outcome("remembered", ref, event, hint=advice, replaced=replaced, note=now)
 
 
 def restore(memory: Memory, notes: list[Note]) -> str:

@@ -1,6 +1,6 @@
 """What only a person does: reviewing, approving and pinning. Every screen for that is built on `Review`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import Refusal
 from ..index.note import Note
@@ -15,6 +15,7 @@ from .notes import list_notes
 from .promotion import plan_promotion, replaced_by
 from .results import Outcome, Summary, summary_now, summary_of
 from .rulings import rule
+from .sharing import outdated_copy
 
 
 @dataclass
@@ -34,12 +35,14 @@ class Review:
     reason: str  # what is dangerous in it, if anything is
     replaces: list[Summary]  # notes that the approval retires
     digest: str  # of the above. Given to `approve`, it ensures that nothing has changed since
+    outdated_copy: str = ""  # the team's file, if it holds another version
 
 
 def review_of(memory: Memory, ref: str) -> Review:
     """Open a note for review."""
     note = memory.notes(ref)[0]
-    return _review(memory, note, _covered(memory, note))
+    copy = None if note.forgotten else outdated_copy(memory, note)
+    return replace(_review(memory, note, _covered(memory, note)), outdated_copy=copy.path if copy else "")
 
 
 def waiting(memory: Memory, limit: int) -> list[Review]:

@@ -1,6 +1,7 @@
 """A `Review` as lines of text, for the terminal and the chat."""
 
 from ..api.review import Review
+from ..api.sharing import OUTDATED_COPY
 from ..text import revealed
 
 
@@ -13,4 +14,8 @@ def review_lines(review: Review) -> list[str]:
     lines.append(review.reason and f"Take care: it {review.reason}.")
     for old in review.replaces:
         lines.append(f"Approving it retires {old.id}{' (pinned)' * bool(old.pin)}: {old.snippet}")
-    return [revealed(line) for line in lines if line]
+    return [revealed(line) for line in lines if line] + copy_lines(review)
+
+
+def copy_lines(review: Review) -> list[str]:
+    return [revealed(OUTDATED_COPY.format(review.outdated_copy))] if review.outdated_copy else []

@@ -30,6 +30,7 @@ export const CHINESE = {
   'Edited {}': '已修改 $1', 'Unchanged {}': '$1 没有变化', 'Approved {}': '已批准 $1', 'It replaces': '它取代了', Closed: '已关闭任务',
   'Moved to every project {}': '已移至所有项目 $1', 'Moved to this project {}': '已移至本项目 $1',
   'Shared as {}': '已共享为 $1', 'Already shared as {}': '此前已共享为 $1', 'To undo, delete that file.': '删除该文件即可撤销。',
+  "The team's copy has other text: {}": '团队的副本内容不同：$1', 'To update it: {}': '更新它：$1', 'Updated as {}': '已更新 $1',
   "Commit it, and your teammates' agents will recall it.": '提交后，队友的智能体也能召回它。',
   'To undo: {}': '撤销：$1', 'To undo a note: {}': '撤销某条笔记：$1', 'To take it out again: {}': '再次移除：$1',
   'To open every session with it: {}': '让每次对话都带上它：$1', 'To save a note: {}': '保存笔记：$1', 'More: {}': '更多：$1',

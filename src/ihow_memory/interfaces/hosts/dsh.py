@@ -9,6 +9,7 @@ from ...api.memory import Memory
 from ...model import Host
 from ...text import revealed
 from ..calls import Call
+from ..review_text import copy_lines
 from ..wire import Json, plain
 from . import markdown, slash
 
@@ -37,7 +38,7 @@ def _entry(entry: recap.Entry) -> Json:
     if not (review := entry.review):
         return own | {"shown": revealed(entry.text)}
     text = revealed(f"{review.note.title}\n{entry.text}".strip())
-    shown, facts = markdown.exact(review) if review.note.waiting else (text, [])
+    shown, facts = markdown.exact(review) if review.note.waiting else (text, copy_lines(review))
     return own | {"note": plain(review.note), "seen": review.digest, "shown": shown, "facts": facts}
 
 

@@ -162,7 +162,8 @@ def _move(memory: Memory, line: str) -> Outcome:
 def _share(memory: Memory, ref: str) -> str:
     shared, told = sharing.share(memory, ref), quote(summary_of(memory, memory.note(ref)).told)
     done = f"{shared.status.replace('-', ' ').capitalize()} as `{quoted(shared.path)}`"
-    return f"{done}\n{told}\n{shared.hint}\nTo undo, delete that file."
+    undo = "" if shared.status == "updated" else "\nTo undo, delete that file."
+    return f"{done}\n{told}\n{shared.hint}{undo}"
 
 
 def _private(memory: Memory, _: str) -> str:
@@ -182,6 +183,8 @@ def _report(memory: Memory, result: Outcome) -> str:
     done += {"user": " to every project"}.get(note.scope, " to this project") * (result.status == "moved")
     lines = [f"{done.capitalize()} `{note.id}`", quote(note.told)]
     lines += (item(old, "It replaces") for old in result.replaced or () if result.status != "moved")
+    if result.hint and result.replaced:
+        lines += map(quoted, result.hint.splitlines())
     if result.undone_by:
         verb, ref = result.undone_by
         is_file = result.path and len(memory.lookup(result.path)) > 1  # an id would undo it for one note

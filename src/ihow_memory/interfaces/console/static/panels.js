@@ -7,7 +7,7 @@ import { t, told, when, who } from "./words.js";
 /** @import { Logged, Note, Turn, Work } from "./views.js" */
 
 /** @typedef {{ title: string, body: string, keywords: string, metadata: string }} NoteText */
-/** @typedef {Record<"body" | "reason" | "digest", string>
+/** @typedef {Record<"body" | "reason" | "digest" | "outdatedCopy", string>
  *   & { note: Note, texts: NoteText[], replaces: Note[], versions: Note[] }} Review */
 /** @typedef {(note: Note) => unknown} Opener */
 
@@ -30,7 +30,7 @@ function whyHeld({ waiting, pin }, reason) {
 
 /** The buttons follow the text, so that nobody approves what they have not scrolled past.
  * @param {Review} review @param {boolean} isExact @param {Child[]} buttons @param {Opener} open */
-export function notePanel({ note, texts, reason, replaces, versions }, isExact, buttons, open) {
+export function notePanel({ note, texts, reason, replaces, versions, outdatedCopy }, isExact, buttons, open) {
   const { forgetting } = note;
   const gone = forgetting && t("Forgotten on {} by {}.", when(forgetting.at), who(forgetting.actor));
   const others = versions.filter(({ id }) => id !== forgetting?.successor?.id);
@@ -38,6 +38,7 @@ export function notePanel({ note, texts, reason, replaces, versions }, isExact, 
     el("p", ...tags(note)),
     note.waiting && el("p.notice.flagged", whyHeld(note, reason)),
     !note.forgotten && note.stale && el("p.notice.changed", t("It may be outdated: {}", told(note.stale))),
+    outdatedCopy && el("p.notice.changed", t("The team's copy, {}, has other text. To update it: {}", outdatedCopy, `dsh-ihow-memory share ${note.id.slice(1)}`)),
     forgetting && el("p.notice", el("b", whyForgotten(forgetting)), el("br"), gone),
     texts.length > 1 && el("p.notice", t("Its file holds {} notes. Approving covers them all.", texts.length)),
     ...texts.flatMap(({ title, body, keywords, metadata }) => [
