@@ -14,15 +14,15 @@ from .postings import Postings
 LISTED = "(SELECT value FROM json_each(?))"  # the items of a JSON array, for `IN`
 _PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL", "temp_store=MEMORY", "wal_autocheckpoint=4000")
 _CORE = Path(__file__).parent.parent
-_WRITING_CODE = (  # all that decides what an index holds
+WRITING_CODE = (  # all that decides what an index holds
     "index/catalogue.py index/note.py index/passages.py index/postings.py index/replay.py index/terms.py"
     " index/turns.py index/words/irregular.txt index/words/stop.txt policy/directives.py policy/paths.py"
     " policy/key_formats.tsv policy/scanning.py policy/secret_values.py policy/secrets.py policy/standing.py"
     " policy/wording.py store/conflicts.py store/files.py store/front_matter.py store/journal.py"
-    " store/notes.py"
+    " store/notes.py store/events.py store/history.py store/layout.py policy/admission.py clock.py text.py"
 )
 # An upgrade that changes none of that keeps its indexes. Two that differ each have files of their own.
-FORMAT = zlib.crc32(b"".join((_CORE / name).read_bytes() for name in _WRITING_CODE.split())) >> 1
+FORMAT = zlib.crc32(b"".join((_CORE / name).read_bytes() for name in WRITING_CODE.split())) >> 1
 _UNUSED_SECONDS = 14 * 86_400
 
 
