@@ -69,7 +69,7 @@ class Folded:
 
 def _options() -> Any:
     options = re2.Options()
-    options.max_mem = 16 << 20
+    options.max_mem = 32 << 20  # a cap on its cache of states, which grows only with varied text
     options.log_errors = False
     return options
 

@@ -9,7 +9,7 @@ _PLACEHOLDER = Pattern(
     r"|(?:\b|_)(?:x{3,}|fake|sample|here|todo)(?:\b|_)"
 )
 _REFERENCE = (
-    r"^(?:\$[A-Z][A-Z_]*\d?|\$[a-z_]+|\$env:.*|\$[{(].*|%\w+%|%\(\w+\).*|/Users/.*"
+    r"^(?:\$[A-Z][A-Z_]*\d?(?:@[a-z/].*)?|\$[a-z_]+|\$env:.*|\$[{(].*|%\w+%|%\(\w+\).*|/Users/.*"
     r"|[#%]?\{[{\w.\[\]'\" -]*(?:\}.*)?"  # variables
     r"|<[\w -]*(?:>.*)?|\[[\w -]*\]?|:\w+:`.*|![A-Za-z][a-z]+"  # blanks to fill in, markup, YAML tags
     r"|(?:[(<]?[a-z][a-z0-9+]*:)?//.*|\][(\[].*|(?:[a-z\d-]+\.)+(?:com|cn|net|org|io|dev)(?:[:/].*)?"  # links

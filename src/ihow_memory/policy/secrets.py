@@ -56,21 +56,22 @@ def _column(kind: str, is_secret: Callable[[str], bool], name: str) -> _Rule:
 
 
 _STAGE = r"(?:[_.-]?(?:prod|production|live|dev|test|staging|old|new|value|base|b64|\d))?"
-_PASSWORD_WORD = rf"pass(?:word|wd|phrase|code){_STAGE}"
-_PASSWORD = rf"(?:{_PASSWORD_WORD}|(?:\b|_)(?:pass|pwd|pw|psk){_STAGE})"
-_PASSWORD_ZH = "(?:密码|密碼|口令)"
+_PASSWORD_WORD = rf"(?:pass(?:wor[dt]|wd|phrase|code)|kennwort|mot de passe|contraseña|senha|пароль){_STAGE}"
+_PASSWORD = rf"(?:{_PASSWORD_WORD}|(?:\b|_)(?:pass|pwd|(?:root|bind)?pw|psk){_STAGE})"
+_PASSWORD_ZH = "(?:密码|密碼|口令|パスワード|비밀번호)"
 _TOKEN = (
     r"(?:secret|token|credentials?|authorization|cookie|(?:\b|_)(?:auth|pat|[as]k)"
     r"|(?:api|app|access|account|secret|private|master|signing|encryption|license|auth|client|admin|service"
     rf"|subscription|shared)[ _.-]?key(?:-data)?){_STAGE}"
 )
 _TOKEN_ZH = "(?:密钥|秘钥|密鑰|私钥|令牌|凭证|凭据|授权码)"
-_CREDENTIAL = rf"(?:{_PASSWORD}|{_PASSWORD_ZH}|{_TOKEN}|{_TOKEN_ZH}|(?:\b|_)key|pass|auth|\bcreds)"
+_NAMED_FULLY = rf"(?:{_PASSWORD}|{_PASSWORD_ZH}|{_TOKEN}|{_TOKEN_ZH})"
+_CREDENTIAL = rf"(?:{_NAMED_FULLY}|(?:\b|_)key|pass|auth|\bcreds)"
 # A value may start on a later line: in a YAML block, a code fence or brackets, or after a backslash.
 _BELOW = r"[ \t]*(?:(?:[>|][+-]?|[(\\]|\"{3}|'{3})?\r?\n\s*(?:(?:```|# ).*\n\s*)?)?"
 _GIVEN = (  # by an operator, or as the second field of a pair in YAML, JSON, XML, HCL or a command
     r"""(?:["'`\]*]* *(?:: *(?:str|string|SecretStr) *=|:=|=>|:-|[:=])\**|["'\])]* *(?:\|\||\?\?)=?"""
-    r"""|["']?[\s,;{]+(?:(?:type|description|sensitive) *[:=] *(?:"[^"\n]*"|\w+)\s+)*(?:["'<]|--)?"""
+    r"""|["']?[\s,;{]+(?:"?(?:type|description|sensitive)"? *[:=] *(?:"[^"\n]*"|\w+)[\s,]+)*(?:["'<]|--)?"""
     r"""(?:[\w:]*value|default|body|string)["']?(?: *[:=>]| )|(?:</|")[\w ="]*>\s*<(?:value|string)>)"""
 )
 _ASSIGNED = rf"""(?:{_GIVEN}|[`*]*(?: +\||\| )|["']>){_BELOW}"""
@@ -82,7 +83,15 @@ _IS_ZH = "(?:都|就|还|现在|已经?|默认|统一)?(?:是|为|為|用|(?:修
 _SAID_ZH = f" *{_IS_ZH}(?:[这那下][个串面]的?|如下)? *[:=]? *"
 # Part of a line. It stops where a JSON string does, since the next field may hold an id or a hash.
 _NEARBY = r"""(?::\s+(?:```\w*\s+)?|[^\n"\\\[]|"[^\n,:}\]])*"""
-_TOPIC = rf"(?im)(?:{_CREDENTIAL}s?|\b(?:log|sign) ?in|wi-?fi|unlock|decrypt)(?::\s+|[^\w\n]|$)"
+_NEEDS_ONE = (  # what takes a credential, or is one, without saying so
+    r"\b(?:log|sign) ?in|wi-?fi|unlock|(?:de|en)crypt|(?:\b|_)(?:salt|pepper|t?otp|2fa|mfa|(?-i:PIN))|\bhmac"
+    r"|(?:recovery|backup|activation) code|securestring|fernet|jwt\.(?:sign|verify|encode|decode)|\bnet user"
+    r"|\bsnmp\w*|\bssh \S+@[\w.-]+|\badmin \w+|\bmc alias|keystore|for sudo|恢复码|激活码|登录|[账帐][号户]"
+)
+_TOPIC = rf"(?im)(?:{_CREDENTIAL}s?|{_NEEDS_ONE})(?::\s+|[^\w\n]|$)"
+# A word that has a line to itself, though that may be the last of a JSON string.
+_ALONE = r"""\n\s*(?:send |[>*-] )?["'`]?([\w!#-&*+/?@^~=-]+)(?:\\r)?["'`]?(?:[ \r]*$|"[,}\]])"""
+_ALONE_BELOW = Pattern(rf"(?im){_NAMED_FULLY}s?(?:[^\w\n].*)?(?:\n\s*```.*)?{_ALONE}", cue=f"(?m){_ALONE}")
 _SIGN_IN = r"(?:\b(?:(?:log|sign)(?:ged|ed)?[ -]?[io]n(?:to)?|cred(?:ential)?s|account)\b|[账帐][号户]|登录)"
 _USER, _CALL = r"[\w.@+`*-]+ ?/ ", r"""\w\(\s*["':][\w.#-]*"""
 _QUOTED = rf"""(?i){_PASSWORD}{_GIVEN}{_BELOW}(["'][!#-&(-~]+)["']"""
@@ -93,7 +102,7 @@ _KEY_FORMATS = [row.split("\t") for row in _KEY_TABLE.splitlines() if not row.st
 _JUDGES = {"private key": bool, "password": is_literal, "password in a URL": is_literal}
 _RULES = [
     *(_Rule(kind, Pattern(*pattern), _JUDGES.get(kind, is_vendor_key)) for kind, *pattern in _KEY_FORMATS),
-    _Rule("token in a URL", Pattern(r"://([\w-]+):?@\w"), is_long_token),
+    _Rule("token in a URL", Pattern(r"://([\w-]+):?@\w"), is_token),
     _Rule("password", Pattern(_QUOTED), is_literal, lambda _, start, end: [(start, end)]),
     *_labels("password", is_literal, rf"(?-i:PASS(?:WORD|WD|PHRASE)?|_PWD){_STAGE}=|--password="),
     *_labels(
@@ -110,7 +119,9 @@ _RULES = [
         "password",
         lambda value: not re.fullmatch(r"\d+(?:/.*)?", value) and is_password(value),  # not a port
         r"\b(?:mysql\w*|mariadb)(?: +\S+){0,6}? (?-i:-p)|\b(?:sshpass|docker login)(?: +\S+){0,4}? -p *"
-        r"|\bredis-cli(?: +\S+){0,6}? -a +|\s(?:-u|--user) +[\w.@-]+:",
+        r"|\bredis-cli(?: +\S+){0,6}? -a +|\s(?:-u|--user) +[\w.@-]+[:,]|\s(?:-u *|--user=)[\w./\\-]+%",
+        r"\b(?:7z[ar]?|(?:un)?rar)(?: +\S+){1,6}? -h?p",
+        r"(?:oracle:\w+:|\b(?:sqlplus|rman|expdp|impdp) (?:-\w+ )?)\w+/",
     ),
     *_labels("password", is_token, r"(?:\bpassword|-(?:store|key)pass) +"),
     *_labels("bearer token", is_token, r"\bbearer +|authorization\W{1,4}(?:basic|token) +"),
@@ -122,8 +133,14 @@ _RULES = [
     _column(_KEY, is_token, f"{_TOKEN}|{_TOKEN_ZH}"),
     _column(_KEY, is_stray, r"(?:\b|_)key"),
     *_labels(_EITHER, is_stray, rf"{_CREDENTIAL}[*\x80-\x{{ffff}}]*\r?\n{_BELOW}"),
-    *_labels(_EITHER, is_stray, r"\w / |\b(?:admin|root)/| -[pw] |add_?user \S+ "),
+    *_labels(
+        _EITHER,
+        is_stray,
+        r"\w / |\b(?:admin|root)[/，]| -[apwn] (?:[\w.@-]+:)?| /p:|(?:add_?user|net use(?: \w:)?) \S+ ",
+    ),
+    *_labels(_EITHER, is_stray, r"""(?:\bnew \w+|client|bind\w*)\((?:[\w$]+, ?)?\s*["'][\w.@=,-]+["'],\s*"""),
     _Rule(_EITHER, Pattern(f"{_NEARBY}{_TOPIC}{_NEARBY}", cue=_TOPIC), is_stray, _words),
+    _Rule(_EITHER, _ALONE_BELOW, is_stray),
     _Rule(_EITHER, Pattern(rf"""(?i)value: ["']?([^\s"']+)["']?\s+name: \w*{_CREDENTIAL}"""), is_stray),
 ]
 _ANY_RULE = PatternSet(rule.pattern for rule in _RULES)
