@@ -44,7 +44,7 @@ def install_agents(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, with the real DSH, Claude Code and Codex. Arguments after `--` go to pytest."""
     install_agents(session)
-    run(session, "pytest", "-n", "auto", *session.posargs, env=dsh_hosts(session))
+    run(session, "pytest", "-n", "auto", "--dist", "worksteal", *session.posargs, env=dsh_hosts(session))
 
 
 @nox.session

@@ -16,7 +16,7 @@ def test_without_the_extra_enable_says_what_to_install(installed, tmp_path):
     argv = [installed.command, "semantic", "enable", "--root", tmp_path]
     result = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1
-    assert "pip install 'dsh-ihow-memory[semantic]'" in result.stderr
+    assert f"uv pip install --python {installed.python} 'dsh-ihow-memory[semantic] @ file://" in result.stderr
 
 
 def test_a_chinese_prompt_recalls_an_english_note(wheel, dsh_bin, tmp_path):
