@@ -39,7 +39,7 @@ def history(bench: Bench) -> Iterator[Table]:
     projects = (repository(home.root / f"project{number}") for number in count())
     yield _ranking(bench.sets, home, projects)
     with home.serve() as server:
-        yield _capture(bench.sets, server, projects)
+        yield _capture(bench.sets, server, projects, 5 * bench.options.samples)
     yield _speed(bench)
 
 
@@ -107,7 +107,7 @@ def _ranking(sets: Sets, home: Home, projects: Iterator[Path]) -> Table:
     return table
 
 
-def _capture(sets: Sets, server: Server, projects: Iterator[Path]) -> Table:
+def _capture(sets: Sets, server: Server, projects: Iterator[Path], most: int) -> Table:
     def noted(prompt: str) -> str:
         session = Session(server, next(projects))
         session.call("host.turn_end", turn={"prompt": prompt, "isFromPerson": True, "outcome": "completed"})
@@ -119,7 +119,7 @@ def _capture(sets: Sets, server: Server, projects: Iterator[Path]) -> Table:
         " nothing. For a lasting prompt, the note must hold the labelled words."
     )
     table, typed = Table("History: capture", method), sets.labelled("typed")
-    fresh = read_prompts(Path(__file__).with_name("sets") / "prompts.tsv")
+    fresh = read_prompts(Path(__file__).with_name("sets") / "prompts.tsv")[:most]
     rows = {
         "typed, lasting": [
             e.keep.casefold() in noted(e.prompt).casefold() for file in typed for e in file.lasting

@@ -41,7 +41,10 @@ def corrections(telling: Telling) -> tuple[str, list[Found]]:
     new = [hit for hit in telling.chooser().pinned() if hit.note.key in unseen] if unseen else []
     if lines or new:
         context.given_before = telling.turn, before
-    memory.stores.compared[memory.caller.session] = is_whole and not new and (versions, dict(context.given))
+    memory.stores.compared.pop(memory.caller.session, None)
+    if is_whole and not new:
+        # No copy: what the rest of this prompt adds is read from the same index, so it is as fresh.
+        memory.stores.compared[memory.caller.session] = versions, context.given
     return composing.corrections(lines), new
 
 

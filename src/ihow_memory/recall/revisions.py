@@ -24,14 +24,18 @@ class _Claim(NamedTuple):
     weight: float  # the evidence in all of its subject
     numbers: frozenset[str]
     is_correction: bool
-    sought: list[str]  # the terms by which a correction of it is looked up
+
+    @property
+    def sought(self) -> list[str]:
+        """The terms by which a correction of it is looked up."""
+        telling = terms(" ".join(sorted(filter(_is_telling, self.numbers))))
+        return most_specific(sorted(self.subject), _SOUGHT_TERMS) + telling[:3]
 
 
 @lru_cache(2048)
 def _claim(text: str) -> _Claim:
     subject, numbers = gist(_NOT_THE_SUBJECT.sub(" ", text)), frozenset(_NUMBER.findall(text))
-    sought = most_specific(sorted(subject), _SOUGHT_TERMS) + terms(" ".join(filter(_is_telling, numbers)))[:3]
-    return _Claim(subject, evidence(subject), numbers, corrects(text), sought)
+    return _Claim(subject, evidence(subject), numbers, corrects(text))
 
 
 def _is_telling(number: str) -> bool:

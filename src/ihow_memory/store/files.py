@@ -31,7 +31,7 @@ def read_text(path: str | Path, limit: int = FILE_BYTES) -> str:
 def decoded(data: bytes) -> str:
     """UTF-8 with a stray byte, or cut short, is still UTF-8: U+FFFD shows where the damage is."""
     text = data.decode("utf-8-sig", "replace")
-    if damaged := text.count("\ufffd") - data.count("\ufffd".encode()):
+    if "\ufffd" in text and (damaged := text.count("\ufffd") - data.count("\ufffd".encode())):
         intact = len(text) - len(text.encode("ascii", "ignore")) - damaged
         if damaged > (intact + 7) // 8 and not (damaged == 1 and data.endswith(b"\xe2\x80")):
             import chardet  # slow to import, and few files need it
@@ -43,7 +43,7 @@ def decoded(data: bytes) -> str:
     if "\0" in text:
         advice = "it is not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8."
         raise Refusal("file_not_text", advice)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def make_folder(path: Path) -> None:
