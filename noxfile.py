@@ -98,7 +98,7 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def lock(session: nox.Session) -> None:
-    """Write the hashed locks; run it on Python 3.11. `-- --upgrade` moves them to the newest releases."""
+    """Write the hashed locks, on .python-version's Python. `-- --upgrade` takes the newest releases."""
     # This machine's pip settings must not shape a lock that everyone installs from.
     env = {"PIP_CONFIG_FILE": os.devnull, "PIP_FIND_LINKS": None, "PIP_CONSTRAINT": None}
     env["CUSTOM_COMPILE_COMMAND"] = "nox -s lock"

@@ -32,7 +32,7 @@ class Server(client.Client):
 class Session(client.Session):
     server: Server
 
-    def another(self) -> "Session":
+    def another(self) -> Session:
         return Session(self.server, self.workspace)
 
     def search(self, query: str) -> list[Json]:

@@ -44,7 +44,7 @@ class Marks:
     warned: list[Mark] = field(default_factory=list)  # right if it was outdated
     characters: list[int] = field(default_factory=list)  # for each session
 
-    def add(self, other: "Marks") -> None:
+    def add(self, other: Marks) -> None:
         for name, values in vars(other).items():
             getattr(self, name).extend(values)
 

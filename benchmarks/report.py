@@ -12,8 +12,6 @@ from statistics import median
 
 import psutil
 
-from release.commands import T
-
 from .client import Server
 
 Cell = dict[str, str | float]  # "text" is shown; the numbers behind it go to --json
@@ -66,7 +64,7 @@ class Stopwatch:
         self._floor = floor
         self._samples: dict[str, list[tuple[float, float]]] = {}
 
-    def time(self, name: str, action: Callable[..., T], /, *args: object, **options: object) -> T:
+    def time[T](self, name: str, action: Callable[..., T], /, *args: object, **options: object) -> T:
         start = time.perf_counter()
         result = action(*args, **options)
         spent = (time.perf_counter() - start) * 1000

@@ -5,9 +5,8 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 Json = dict[str, Any]
 
 
@@ -20,7 +19,7 @@ def expect(condition: object, claim: str, seen: object) -> None:
         raise Failure(f"expected that {claim}, but got: {str(seen)[:1500] or 'nothing'}")
 
 
-def wait_for(
+def wait_for[T](
     predicate: Callable[[], T], timeout: float = 30, what: str = "condition", pause: float = 0.02
 ) -> T:
     deadline = time.monotonic() + timeout

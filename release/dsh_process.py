@@ -43,10 +43,10 @@ class Dsh(host.Dsh):
         path = self.dsh_home / "profiles" / profile / "node_modules" / "dsh-ihow-memory" / "runtime.json"
         path.write_text(json.dumps(json.loads(path.read_bytes()) | {"python": str(program)}))
 
-    def sdk(self, profile: str = "sdk", cwd: Path | None = None) -> "SdkHost":
+    def sdk(self, profile: str = "sdk", cwd: Path | None = None) -> SdkHost:
         return SdkHost(self, self.argv(profile), cwd)
 
-    def web(self, cwd: Path | None = None) -> "WebHost":
+    def web(self, cwd: Path | None = None) -> WebHost:
         return WebHost(self, self.argv("web", "--no-open", "--port", "0"), cwd)
 
 

@@ -36,7 +36,7 @@ class Installed:
     def launcher(self, *args: str) -> list[str]:
         return [self.python, "-I", str(self.package / "launcher.py"), *args]
 
-    def clone(self, venv: Path, *install: str | Path) -> "Installed":
+    def clone(self, venv: Path, *install: str | Path) -> Installed:
         """An environment that a test may damage: it links to these dependencies, but has its own plugin."""
         uv("venv", "--python", self.python, venv)
         clone = Installed(venv)
@@ -50,8 +50,14 @@ class Installed:
         uv("pip", "install", "--python", self.venv, "--no-deps", "--link-mode", "copy", *install)
         return self
 
-    def create(self, wheel: Path, *options: str, lock: Path = ROOT / "requirements.lock") -> Self:
+    def create(
+        self,
+        wheel: Path,
+        *options: str,
+        lock: Path = ROOT / "requirements.lock",
+        python: str = sys.executable,
+    ) -> Self:
         """Make the environment from the hashed lock and the wheel. `options` go to `uv pip install`."""
-        uv("venv", "--clear", "--python", sys.executable, self.venv)
+        uv("venv", "--clear", "--python", python, self.venv)
         uv("pip", "install", "--python", self.venv, "--require-hashes", "-r", lock, *options)
         return self.add(wheel, *options)

@@ -19,7 +19,7 @@ CONTRACT = contract.SNAPSHOT
 def build_core(root: Path, folder: Path) -> tuple[str, Path]:
     """Build the Core's source into `folder`; return its version and wheel."""
     hatch = {"version": {"path": "src/ihow_memory/__init__.py"}, "build": {"packages": ["src/ihow_memory"]}}
-    project = {"name": "ihow-memory", "dynamic": ["version"], "requires-python": ">=3.11"}
+    project = {"name": "ihow-memory", "dynamic": ["version"], "requires-python": ">=3.14"}
     builder = WheelBuilder(str(root), config={"project": project, "tool": {"hatch": hatch}})
     (wheel,) = builder.build(directory=str(folder), versions=["standard"])
     return builder.metadata.version, Path(wheel)

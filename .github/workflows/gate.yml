@@ -13,12 +13,8 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.12", "3.13"]
     container:
-      image: python:${{ matrix.python }}-bookworm # .ci/run installs Debian's packages
+      image: python:3.15-bookworm # .ci/run installs Debian's packages
       # The tests kill processes, whose orphans must be collected, and make namespaces.
       options: --init --privileged
     steps:
@@ -27,14 +23,15 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:
-          node-version: 22
+          node-version: 26
+      - run: pip install uv && UV_PYTHON_BIN_DIR=/usr/local/bin uv python install 3.14 # for the tests
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE" # the runner's user owns it
       - name: Tests, lint and the gate
         run: .ci/run
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
-          name: gate-receipt-${{ matrix.python }}
+          name: gate-receipt
           path: build/gate-receipt.json
 
   # These have yet to pass, so the docs call both systems untested.
@@ -56,7 +53,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - run: pip install . pytest hypothesis filelock uv hatchling
       - run: dsh-ihow-memory demo
       - run: |

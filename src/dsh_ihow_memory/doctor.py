@@ -96,7 +96,7 @@ def _interpreter_fault(profile: Profile) -> str | None:
     try:
         runtime = json.loads(path.read_bytes())
         python, bundle = Path(runtime["python"]), Path(runtime["bundle"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return f"{path} is damaged"
     ours = shim.runtime()
     if missing := [each for each in (python, bundle) if not each.exists()]:

@@ -124,7 +124,7 @@ class Profile:
             fault, remedy = f"there is no profile {self.name} in {self.home}", "check the name and DSH_HOME"
         except ValueError as error:
             fault = f"{self.manifest_path} is not valid JSON: {error}"
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             pass
         raise SetupError(fault, remedy)
 

@@ -21,7 +21,7 @@ def normalised(value: object) -> str | None:
     try:
         moment = datetime.fromisoformat(str(value))
         return instant(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 
@@ -32,7 +32,7 @@ def as_written(text: str) -> tuple[str, str] | None:
         at = instant(moment := datetime.fromisoformat(iso))  # with no offset, it is local time
         day = "" if moment.tzinfo == UTC else moment.date().isoformat()
         return (min(at, instant()), day) if age_seconds(at) > -86_400 else None
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         return None
 
 
@@ -40,7 +40,7 @@ def local_day(at: str, zone: tzinfo | None = None) -> str:
     """The date that the user's calendar showed at that instant."""
     try:
         return datetime.fromisoformat(at).astimezone(zone).date().isoformat()
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         return at[:10]
 
 

@@ -116,7 +116,7 @@ def _pointed_to(root: Path) -> Checkout | None:
         if (named := linked(admin, "gitdir")) != root / ".git" and named.exists():
             return None
         common = linked(admin, "commondir")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return Checkout(root, common.parent if common.name == ".git" else common, common, f"{admin}/index")
 
@@ -237,7 +237,7 @@ class Reader:
                     exact.update(chunk)
                     loose.update(chunk.replace(b"\r", b""))
             mode = "x" if path.stat().st_mode & 0o100 else "-"
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return ""
         return None if chunk else f"{mode}{exact.hexdigest()} {mode}{loose.hexdigest()[:16]}"
 

@@ -94,7 +94,7 @@ def load_settings(**flags: object) -> Settings:
 def _row() -> dict[str, object]:
     try:
         row = dict(json.loads(os.environ.get(ROW_VARIABLE) or "{}") or {})
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise Refusal("invalid_setting", "the row's config must map field names to values.") from None
     if unknown := sorted(row.keys() - LOCATIONS.keys()):
         known = ", ".join(LOCATIONS)

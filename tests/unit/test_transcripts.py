@@ -2,12 +2,10 @@
 
 import json
 import os
-import subprocess
-import sys
+from compression import zstd
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from ihow_memory.errors import Refusal
 from ihow_memory.sessions import transcripts
@@ -33,7 +31,7 @@ def rows(sample):
 
 
 def frames(lines):
-    return [zstandard.ZstdCompressor(write_checksum=True).compress(line) for line in lines]
+    return [zstd.compress(line, options={zstd.CompressionParameter.checksum_flag: 1}) for line in lines]
 
 
 @pytest.fixture
@@ -199,11 +197,6 @@ def test_work_is_told_from_the_same_turns(home):
     assert [work.tool for work in works] == ["claude-code", "codex"] and not list(newest_first(["zeppelin"]))
     told = f"Topic: {FIRST}\nFiles: app.py\nDid: 2 shell commands (echo, exit)\nSummary: The helper is done."
     assert {work.narrative for work in works} == {told}
-
-
-def test_zstd_is_imported_only_when_needed():
-    code = "import sys, ihow_memory.sessions.transcripts; sys.exit('zstandard' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], cwd=SAMPLES.parents[2] / "src", check=True)
 
 
 @pytest.mark.parametrize(

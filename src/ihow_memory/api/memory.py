@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from ..errors import Refusal
 from ..git import Checkout, checkout_at
@@ -30,8 +30,6 @@ from ..store.history import History
 from ..store.identity import Project, Projects
 from ..store.layout import TEAM, Layout, space_name, space_of
 
-Key = TypeVar("Key")
-Opened = TypeVar("Opened", bound=Cache)
 _MOST_OPEN = 16
 USER_SPACE = "_user"  # holds the notes that are kept for every project
 _FILE = r".*\.(?i:md|markdown)"
@@ -72,7 +70,7 @@ class Stores:
         self.index(self._layouts[key]).look_again_if((stamps, self._watch and int(time.monotonic())))
         return self._layouts[key]
 
-    def memory(self, caller: Caller, workspace: str | None = None) -> "Memory":
+    def memory(self, caller: Caller, workspace: str | None = None) -> Memory:
         """A configured workspace beats the caller's, which beats the working directory."""
         return Memory(self, self.settings.workspace or folder_named(workspace or "."), caller)
 
@@ -85,7 +83,9 @@ class Stores:
     def turn_index(self, history: History) -> TurnIndex:
         return self._kept_open(self._turn_indexes, history, lambda: TurnIndex(history))
 
-    def _kept_open(self, opened: dict[Key, Opened], key: Key, open_it: Callable[[], Opened]) -> Opened:
+    def _kept_open[Key, Opened: Cache](
+        self, opened: dict[Key, Opened], key: Key, open_it: Callable[[], Opened]
+    ) -> Opened:
         """Each takes threads and file descriptors, so the one that has been idle longest is closed."""
         with self._opening:
             cache = opened[key] = opened.pop(key, None) or open_it()
@@ -219,7 +219,7 @@ class Memory:
         if not self.project.own.machine:
             self.stores.projects.of(self.checkout)
 
-    def at(self, folder: Path) -> "Memory":
+    def at(self, folder: Path) -> Memory:
         """The same store, seen from another folder."""
         return replace(self, workspace=folder, chosen=self.layout)
 

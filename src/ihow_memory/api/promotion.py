@@ -2,8 +2,7 @@
 
 import os
 from dataclasses import dataclass
-
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+from typing import TypedDict
 
 from ..errors import Refusal
 from ..index.note import Note

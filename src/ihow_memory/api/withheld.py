@@ -28,7 +28,7 @@ def withheld(memory: Memory, *, purged_only: bool = False) -> Withheld:
     versions = () if purged_only else tuple(index.version() for index in indexes)
     hidden = (_NOTHING if purged_only else _hidden(index, indexes, versions) for index in indexes)
     purged = (_purged(index.layout) for index in indexes)
-    return Withheld(map(_sentences, hidden, purged), dangers=not purged_only)
+    return Withheld(map(_sentences, hidden, purged, strict=False), dangers=not purged_only)
 
 
 def _purged(layout: Layout) -> str:

@@ -5,12 +5,10 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from ..errors import Refusal
 from .database import Database, discard
 
-T = TypeVar("T")
 _OUR_FAULTS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISUSE, sqlite3.SQLITE_RANGE, sqlite3.SQLITE_MISMATCH)
 
 
@@ -54,7 +52,7 @@ class Cache:
             self._scanning.release()
             threading.Thread(target=scan, daemon=True).start()
 
-    def _recovering(self, work: Callable[[Database], T]) -> T:
+    def _recovering[T](self, work: Callable[[Database], T]) -> T:
         """A broken index is thrown away. If the next one breaks too, as on a full disk, keep it in memory."""
         for attempt in range(4):
             db = None

@@ -49,7 +49,9 @@ class Database:
                 open(path, "ab", opener=private).close()
             discard_other_formats(path, _UNUSED_SECONDS)
             self._inode = path.stat().st_ino
-        self.sql = sqlite3.connect(path or ":memory:", 10, isolation_level=None, check_same_thread=False)
+        self.sql = sqlite3.connect(
+            path or ":memory:", timeout=10, isolation_level=None, check_same_thread=False
+        )
         self.sql.create_function("casefold", 1, str.casefold)
         for pragma in _PRAGMAS:
             self.sql.execute(f"PRAGMA {pragma}")

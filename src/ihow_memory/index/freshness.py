@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import batched
 from pathlib import Path
 
 from ..errors import Refusal
@@ -12,7 +13,7 @@ from ..store import events
 from ..store.files import make_folder
 from ..store.layout import Layout, is_markdown, is_skipped
 from . import catalogue
-from .cache import Cache, T
+from .cache import Cache
 from .database import Database, file_in
 from .replay import RecentLogs, Replay, unread_bytes
 
@@ -46,7 +47,7 @@ class FreshCache(Cache):
         else:
             self._watching.set()
 
-    def query(self, ask: Callable[[Database], T], patience: float | None = None) -> T:
+    def query[T](self, ask: Callable[[Database], T], patience: float | None = None) -> T:
         """Catch up with the log, then ask.
 
         By default it waits for the first scan of the files. With `patience` it waits at most that many
@@ -177,9 +178,10 @@ class FreshCache(Cache):
         self._sync(db, [*known, *sorted(stale, reverse=True)])  # what is gone, then the newest
 
     def _sync(self, db: Database, paths: list[str]) -> None:
-        for start in range(0, len(paths), _BATCH):
-            done = min(start + _BATCH, len(paths))
-            readings = [catalogue.read(self.layout, path) for path in paths[start:done]]
+        done = 0
+        for batch in batched(paths, _BATCH, strict=False):
+            done += len(batch)
+            readings = [catalogue.read(self.layout, path) for path in batch]
             with self._mutex, db.transaction():
                 db.expect_writes(len(paths) - done)
                 catalogue.record(db, self.layout, readings)

@@ -47,7 +47,7 @@ class Postings:
             # FTS5 scans a page to find a term, in every segment, so small pages make lookups quicker.
             db.execute("INSERT INTO postings (postings, rank) VALUES ('pgsz', 1000)")
 
-    def within(self, first_id: int, last_id: int) -> "Postings":
+    def within(self, first_id: int, last_id: int) -> Postings:
         """The same tables, matching only the texts with ids in this range."""
         limited = copy.copy(self)
         limited._matching += f" AND rowid BETWEEN {keys_of(first_id)[0]} AND {keys_of(last_id)[1]}"

@@ -1,7 +1,7 @@
 """Every question that the rest of the Core asks of a store's notes and rulings."""
 
 from collections.abc import Callable, Collection
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, Protocol, get_args
 
 from ..model import Standing
 from ..store import events
@@ -31,9 +31,6 @@ _NEWEST = "id IN (SELECT id FROM notes WHERE {} ORDER BY at DESC, id DESC LIMIT 
 class _Ranked(Protocol):
     @property
     def note_id(self) -> int: ...
-
-
-Ranked = TypeVar("Ranked", bound=_Ranked)
 
 
 class Selection(NamedTuple):
@@ -84,7 +81,7 @@ class Index(FreshCache):
     def _rows(self, select: str, *values: object, patience: float | None = None) -> list[Any]:
         return self.query(lambda db: db.sql.execute(select, values).fetchall(), patience)
 
-    def ranked(
+    def ranked[Ranked: _Ranked](
         self, rank: Callable[[Database], list[Ranked]], patience: float | None
     ) -> list[tuple[Ranked, Note]]:
         """Run a ranking and fetch its notes, both on the same state of the index."""
@@ -232,7 +229,7 @@ class Index(FreshCache):
         wait = FIRST_SCAN_SECONDS if self.is_watched else None
         return self.query(lambda db: (db, db.sql.total_changes, *db.sql.execute("PRAGMA data_version")), wait)
 
-    def withheld(self, beside: list["Index"]) -> tuple[frozenset[str], frozenset[str]]:
+    def withheld(self, beside: list[Index]) -> tuple[frozenset[str], frozenset[str]]:
         """The bodies of the forgotten and flagged notes, and the traces of the user's words behind them.
 
         A text that is also live, here or in a store `beside` this one, is left out: it may have been moved.

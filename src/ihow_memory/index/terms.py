@@ -63,7 +63,7 @@ def _chunk_tokens(chunk: str) -> list[str]:
             parts = _NAME_PART.findall(word) if word.isascii() else []
             if 1 < len(parts) <= 6:  # more parts than that make a hash, not a name
                 found += (_stem(part) for part in parts if len(part) > 1)
-        found += map(add, run, run[1:] + RUN_END) if len(run) > 1 else run
+        found += map(add, run, run[1:] + RUN_END, strict=False) if len(run) > 1 else run
     return found
 
 

@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
+from itertools import batched
 from typing import NamedTuple
 
 from ..store.history import History, KeptTurn
 from ..text import to_json
-from .cache import Cache, T
+from .cache import Cache
 from .database import LISTED, Database, file_in
 from .passages import HEADING_MARK
 from .postings import Postings, expression
@@ -90,7 +91,7 @@ class TurnIndex(Cache):
         self.history = history
         self._awaited = threading.Event()  # a query is waiting for the scan
 
-    def query(
+    def query[T](
         self, ask: Callable[[Turns], T], since: str = "", until: str = "", patience: float | None = None
     ) -> T:
         """With `patience`, wait at most that many seconds for the scan, then answer from what is indexed."""
@@ -135,7 +136,7 @@ class TurnIndex(Cache):
 
     def _sync(self, db: Database, sessions: list[str], rest: float = 0) -> None:
         """Unless a query waits, rest after each batch for `rest` times as long as it took."""
-        for batch in (sessions[at : at + _BATCH] for at in range(0, len(sessions), _BATCH)):
+        for batch in batched(sessions, _BATCH, strict=False):
             start = time.monotonic()
             with self._mutex, db.transaction():
                 db.postings.add([turn for session in batch for turn in self._read(db, session)], _whole)

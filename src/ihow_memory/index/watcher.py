@@ -20,7 +20,7 @@ _ADDED = 1
 _FLOOD = 4000  # this many at once may have overflowed the system's queue
 
 
-def follow(index: "FreshCache", watching: threading.Event) -> None:
+def follow(index: FreshCache, watching: threading.Event) -> None:
     while not index.closed.is_set():
         started, notifier = time.monotonic(), None
         with suppress(Exception):  # such as when the system's limit on watches is used up
@@ -39,11 +39,11 @@ def follow(index: "FreshCache", watching: threading.Event) -> None:
         index.closed.wait(min(max(_CHECK_SECONDS, 10 * (time.monotonic() - started)), 30))
 
 
-def _folders(index: "FreshCache") -> dict[str, int]:
+def _folders(index: FreshCache) -> dict[str, int]:
     return {tree: os.stat(tree).st_ino for tree in index.layout.trees.values() if os.path.isdir(tree)}
 
 
-def _relay(notifier: RustNotify, index: "FreshCache", folders: dict[str, int]) -> None:
+def _relay(notifier: RustNotify, index: FreshCache, folders: dict[str, int]) -> None:
     """Returns when the watch must be made again: a folder was replaced, or a new one may be unwatched."""
     due, layout = time.monotonic() + _RESCAN_SECONDS, index.layout
     while not index.closed.is_set() and _folders(index) == folders:

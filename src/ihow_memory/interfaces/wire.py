@@ -1,7 +1,5 @@
 """The use cases' results as JSON: iHow Memory's shapes for its tools, and plain fields for the rest."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path

@@ -37,7 +37,7 @@ class Ruling(NamedTuple):
         str  # the hash of the text that was pinned or stated, a linked note, a crashed session or an instant
     )
 
-    def for_copy(self, path: str, original: str) -> "Ruling":
+    def for_copy(self, path: str, original: str) -> Ruling:
         """Forgetting a file also forgets a conflicted copy of it, whatever that says."""
         return self._replace(path=path) if self.path == original and self.kind in _HIDING + _SHOWING else self
 

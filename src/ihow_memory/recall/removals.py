@@ -34,7 +34,7 @@ class Removals:
         self._by_name: dict[str, Removal] = {}
         self._odd_names: list[str] = []  # with spaces or Chinese in them, so `paths_in` cannot find them
 
-    def refresh(self, patiently: bool = False) -> "Removals":
+    def refresh(self, patiently: bool = False) -> Removals:
         """A turn waits only so long for a reading. After that it is told what the last one found."""
         files = (f"{self._root}/.git/{name}" for name in ("logs/HEAD", "HEAD", "index"))
         stamps = [os.stat(file).st_mtime_ns for file in files if os.path.exists(file)]

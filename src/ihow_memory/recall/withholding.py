@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ..index.terms import terms
 from ..policy.directives import flag_reason
@@ -18,7 +18,6 @@ from ..sessions.work import Work
 from ..store.turn import Failure, Todo, Turn
 
 WITHHELD = "[withheld]"
-AnyTurn = TypeVar("AnyTurn", bound=Turn)
 _SENTENCE = re.compile(r"\S.*?(?:[.!?;](?=\s|$)|[。！？；]|$)", re.MULTILINE)
 # A word with a capital letter, but not a sentence's first.
 _NAME = re.compile(r"(?<=[^\s.] )[A-Z]\w\w+|(?<=[^\x00-\x7f])[A-Z][A-Za-z]{2,}")
@@ -130,7 +129,7 @@ class Withheld:
                 kept = kept.replace(pair, WITHHELD)
         return WITHHELD if is_dangerous and flag_reason(kept) else kept  # the danger spans sentences
 
-    def turn(self, turn: AnyTurn, said: set[Sentence] | None = None) -> AnyTurn:
+    def turn[AnyTurn: Turn](self, turn: AnyTurn, said: set[Sentence] | None = None) -> AnyTurn:
         """Pass the same `said` for each turn of a session to withhold names and numbers from then on."""
         found = set() if said is None else said
 

@@ -4,14 +4,13 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from .. import clock
 from ..store.files import append_lines, write_text
 from ..store.layout import Layout
 from ..text import sha256, to_json
 
-T = TypeVar("T")
 _LEDGER = "activation.ndjson"
 _MAX_BYTES, _KEPT_RUNS = 64 * 1024, 100
 _FAILURE_SECONDS = 24 * 3600
@@ -44,7 +43,9 @@ def record(layout: Layout, hook: str, session: str, *, failed: bool = False, cha
             write_text(path, "".join(f"{run.line.decode()}\n" for run in kept), durable=False)
 
 
-def recorded(layout: Layout, hook: str, session: str, run: Callable[[], T], text_of: Callable[[T], str]) -> T:
+def recorded[T](
+    layout: Layout, hook: str, session: str, run: Callable[[], T], text_of: Callable[[T], str]
+) -> T:
     """Run a hook, and record whether it worked and the length of the text that its result gives the model."""
     try:
         result = run()

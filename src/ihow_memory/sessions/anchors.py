@@ -79,7 +79,7 @@ def _fingerprint(folder: str, name: str) -> str | None:
         status = path.stat()
         is_small = status.st_size <= _HASHED_BYTES
         return sha256(path.read_bytes() if is_small else f"{status.st_size}:{status.st_mtime_ns}")
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError, RuntimeError:
         return None
 
 

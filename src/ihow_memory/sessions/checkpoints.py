@@ -116,7 +116,7 @@ def look_up(layout: Layout, cwd: str, checkout: str) -> Lookup:
     """This project's checkpoints. A damaged one is skipped."""
     try:
         _, works = _read_all(layout)
-    except (OSError, Refusal):
+    except OSError, Refusal:
         return Lookup([], "checkpoints_unreadable")
     ids = _project(cwd, checkout)
     mine = [
@@ -148,7 +148,7 @@ def _read(path: str, _stamp: str) -> Work | None:
         if not artifact["id"] == Path(path).stem == f"cp_{_digest(artifact)}":
             return None
         return _work(artifact)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return None
 
 

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -17,9 +16,8 @@ from ..text import sha256
 from .tasks import latest_states
 from .work import Work
 
-Saved = TypeVar("Saved", bound=BaseModel)
 _KEPT_WORK, _KEPT_OPEN_TASKS, _KEPT_CONTEXTS = 40, 60, 500
-_opened: dict[Path, "Sessions"] = {}
+_opened: dict[Path, Sessions] = {}
 
 
 class Shown(BaseModel):
@@ -39,7 +37,7 @@ class Given(BaseModel):
     is_pinned: bool = False
 
     @classmethod
-    def of(cls, note: Note) -> "Given":
+    def of(cls, note: Note) -> Given:
         return cls(text=note.text_hash[:8], is_pinned=bool(note.pin))
 
 
@@ -84,11 +82,11 @@ class Sessions:
         self._saves: Counter[str] = Counter()  # how often this process has saved each session
 
     @classmethod
-    def at(cls, folder: Path) -> "Sessions":
+    def at(cls, folder: Path) -> Sessions:
         return _opened.get(folder) or _opened.setdefault(folder, cls(folder))
 
     @classmethod
-    def of_every_project(cls, layout: Layout) -> Iterator["Sessions"]:
+    def of_every_project(cls, layout: Layout) -> Iterator[Sessions]:
         return map(cls.at, layout.state.glob("sessions/*"))
 
     @contextmanager
@@ -214,8 +212,8 @@ def _save(path: Path, record: BaseModel, *, durable: bool = False) -> None:
     write_text(path, record.model_dump_json(exclude_defaults=True), durable=durable)
 
 
-def _load(path: Path, model: type[Saved]) -> Saved | None:
+def _load[Saved: BaseModel](path: Path, model: type[Saved]) -> Saved | None:
     try:
         return model.model_validate_json(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

@@ -121,7 +121,7 @@ class Work(BaseModel):
         items = self.decisions + self.completed + self.pending
         return list(filter(None, [self.objective, self.latest_request, self.answer, *items]))
 
-    def with_texts(self, change: Callable[[str], str]) -> "Work":
+    def with_texts(self, change: Callable[[str], str]) -> Work:
         """A copy with each of its texts changed, the user's words first."""
         changes: dict[str, object] = {}
         for name in ("objective", "latest_request", "decisions", "answer", "completed", "pending", "files"):

@@ -28,10 +28,10 @@ class Known(BaseModel):
     linked: list[str] = []  # the spaces that it was joined with, whatever git says
     is_apart: bool = False  # a person parted it from the other clones
 
-    def is_clone_of(self, other: "Known") -> bool:
+    def is_clone_of(self, other: Known) -> bool:
         return bool(self.origin) and self.origin == other.origin and self.shares_history(other)
 
-    def shares_history(self, other: "Known") -> bool:
+    def shares_history(self, other: Known) -> bool:
         return not set(self.commits).isdisjoint(other.commits)
 
 

@@ -30,7 +30,7 @@ class Line:
     path: str
     number: int
     is_outdated: bool
-    repeats: "Line | None" = None
+    repeats: Line | None = None
 
 
 @dataclass
@@ -127,7 +127,7 @@ def markdown_of(layout: Layout, name: str) -> tuple[str, bool]:
                     link = Path(os.path.relpath(layout.filename(cited["source"]), folder)).as_posix()
                     lines.append(f"  - [{cited['source']}:L{cited['lineStart']}]({quote(link)})")
         return "\n".join(lines) + "\n", bool(draft["safety"]["blocked_items"])
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         raise Refusal("draft_not_found", "give a draft_id that organize returned.") from None
 
 

@@ -101,7 +101,7 @@ def stamp_at(path: str | Path) -> str:
     """Empty if nothing is there."""
     try:
         return stamp(os.stat(path))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
 
 

@@ -79,19 +79,19 @@ class Layout:
     checkout: Path | None = None  # the notes are in its team folder, and `memory` holds only the log
 
     @classmethod
-    def managed(cls, settings: Settings, space: str) -> "Layout":
+    def managed(cls, settings: Settings, space: str) -> Layout:
         home = settings.home
         memory = (home / space / "memory").resolve()
         return cls(False, home, space, memory, _state_root(settings, memory), settings.memory_tz)
 
     @classmethod
-    def shared_root(cls, settings: Settings, root: Path) -> "Layout":
+    def shared_root(cls, settings: Settings, root: Path) -> Layout:
         space, memory = space_name(settings.space or root.parent.name), root.resolve()
         state_root = _state_root(settings, memory)
         return cls(True, state_root, space, memory, state_root, settings.memory_tz)
 
     @classmethod
-    def team(cls, settings: Settings, checkout: Path, repository: str) -> "Layout":
+    def team(cls, settings: Settings, checkout: Path, repository: str) -> Layout:
         """What a person decides about a team's notes holds in every checkout of that repository."""
         root, name = settings.home / TEAM_RULINGS, sha256(repository)[:16]
         memory = (root / name / "memory").resolve()
@@ -161,7 +161,7 @@ class Layout:
         try:
             # Whoever can commit can turn a team's folder into a symlink.
             status = os.lstat(self.path(ref) if self.checkout else self.filename(ref))
-        except (OSError, Refusal):
+        except OSError, Refusal:
             return None
         return status if stat.S_ISREG(status.st_mode) else None
 

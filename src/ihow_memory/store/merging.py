@@ -49,7 +49,7 @@ def merged_entries(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes 
     """For a journal, or a file that a tool added notes to. None if a person must choose between versions."""
     texts = list(map(decoded, (base, ours, theirs)))
     files = [notes.parse(path, text) for text in texts]
-    was, mine, other = map(_entries, texts, files)
+    was, mine, other = map(_entries, texts, files, strict=False)
     deleted = was.keys() - (mine.keys() & other.keys())
     kept = {note: entry for note, entry in (mine | other).items() if note not in deleted}
     sections = (note for file in files for note in file.sections)

@@ -71,7 +71,7 @@ def _graph(source: Path) -> Iterator[Item]:
         origin = f"{source.name}:{number}"
         try:
             yield from _graph_items(origin, json.loads(line)) if line.strip() else ()
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except ValueError, LookupError, TypeError, RecursionError:
             yield Item(origin, fault="unreadable: the line is not an entity or a relation of server-memory.")
 
 

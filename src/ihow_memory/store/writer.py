@@ -111,7 +111,7 @@ def archive_ref(layout: Layout, promotion: Promotion) -> str:
 
 
 @contextmanager
-def writing(layout: Layout, seconds: float = lock.TIMEOUT_SECONDS) -> Iterator["Writer"]:
+def writing(layout: Layout, seconds: float = lock.TIMEOUT_SECONDS) -> Iterator[Writer]:
     """Take the store's lock. Check whatever a change depends on inside the block, and never run git there."""
     with lock.locked(layout, seconds):
         _begin()

@@ -5,7 +5,7 @@ import inspect
 import json
 import sys
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,6 @@ from .. import wire
 from ..calls import explain
 from .terminal import ProgressBar, say, table
 
-T = TypeVar("T")
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=10**6, help="At most this many.")]
 Ref = Annotated[str, typer.Argument(help="The note's id or path.")]
@@ -41,7 +40,7 @@ def application(only: str | None = None) -> typer.Typer:
     return app
 
 
-def command(
+def command[T](
     name: str,
     show: Callable[[Any], None] | None,
     shape: Callable[[Any], object] = wire.plain,

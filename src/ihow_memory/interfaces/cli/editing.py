@@ -30,7 +30,7 @@ def edit(
     written = _from_editor(note.body)
     try:
         return editing.edit(memory, reference(ref), written, seen)
-    except (Refusal, OSError):
+    except Refusal, OSError:
         say(f"This was not saved:\n\n{written.strip()}\n", error=True)
         raise
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .engine import Engine
     from .hybrid import Hybrid
 
-_engines: dict[Path, tuple[tuple[int, int], "Engine"]] = {}
+_engines: dict[Path, tuple[tuple[int, int], Engine]] = {}
 _switching, _serving = threading.Lock(), threading.Event()
 
 
@@ -26,7 +26,7 @@ def choice_file(home: Path) -> Path:
     return home / ".semantic" / "enabled.json"
 
 
-def running_engine(settings: Settings) -> "Engine | None":
+def running_engine(settings: Settings) -> Engine | None:
     """The engine, or None while it is off. Checks `choice_file` each time, to notice a change at once."""
     choice = choice_file(settings.home)
     with _switching:
@@ -52,7 +52,7 @@ def start_serving(settings: Settings) -> None:
 
 def rankers(
     indexes: Iterable[Index], settings: Settings, *, wait: bool = True
-) -> Callable[[Database], "ByWords | Hybrid"]:
+) -> Callable[[Database], ByWords | Hybrid]:
     """What ranks each store's notes. A command that cannot wait for the model does not load it."""
     if (wait or _serving.is_set()) and (running := running_engine(settings)):
         return running.rankers(indexes, wait)

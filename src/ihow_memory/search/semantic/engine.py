@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -29,13 +30,14 @@ _COMMAND_WAIT, _COMMAND_BACKLOG = 60.0, 500
 def explain(error: BaseException) -> str:
     if isinstance(error, ImportError) and error.name:
         remedy = os.environ.get("_DSH_IHOW_MEMORY_ADD_SEMANTIC")  # the launcher knows how it was installed
-        return f"{error.name} is not installed" + (f". To mend it: {remedy}" if remedy else "")
+        limit = " (use Python 3.14 if ONNX Runtime has no build for this one)" * (sys.version_info >= (3, 15))
+        return f"{error.name} is not installed{limit}" + (f". To mend it: {remedy}" if remedy else "")
     return clip(one_line(str(error)) or type(error).__name__, 300)
 
 
 class Engine:
-    encoder: "Encoder"
-    chance: "Chance"
+    encoder: Encoder
+    chance: Chance
 
     def __init__(self, choice: Path, *, is_serving: bool) -> None:
         self.is_serving, self.model, self.id, self.problem = is_serving, "", "", ""
@@ -57,7 +59,7 @@ class Engine:
     def retire(self) -> None:
         self.is_retired, self.shelves = True, {}
 
-    def follow(self, indexes: Iterable[Index], wait: bool) -> list["Shelf"]:
+    def follow(self, indexes: Iterable[Index], wait: bool) -> list[Shelf]:
         for closed in [index for index in list(self.shelves) if index.closed.is_set()]:
             self.shelves.pop(closed, None)
         shelves = [self.shelves.get(i) or self.shelves.setdefault(i, Shelf(self, i)) for i in indexes]
@@ -67,7 +69,7 @@ class Engine:
             shelf.is_settled.wait(shelf.deadline - time.monotonic())
         return shelves
 
-    def rankers(self, indexes: Iterable[Index], wait: bool) -> Callable[[Database], "ByWords | Hybrid"]:
+    def rankers(self, indexes: Iterable[Index], wait: bool) -> Callable[[Database], ByWords | Hybrid]:
         hybrids = {ranker.db: ranker for shelf in self.follow(indexes, wait) if (ranker := shelf.hybrid)}
         return lambda db: hybrids.get(db) or ByWords(db.postings)
 

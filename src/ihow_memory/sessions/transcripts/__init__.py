@@ -73,7 +73,7 @@ def _read(file: SessionFile, is_wanted: Callable[[str], bool], most_bytes: int) 
         had_cwd = transcript.cwd
         try:
             record = json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             is_damaged = True
             if reader.turn.outcome != "interrupted":  # a lost prompt's answer must not replace the last one
                 reader.begin()

@@ -2,11 +2,14 @@
 
 import mmap
 from collections.abc import Iterator
+from compression import zstd
 from pathlib import Path
+from typing import BinaryIO
 
 from ...errors import Refusal
 
 _CHUNK_BYTES, _LINE_BYTES = 2**20, 32 * 2**20
+_FRAME_MARK = b"\x28\xb5\x2f\xfd"
 
 
 def lines(path: Path, most_bytes: int) -> Iterator[bytes]:
@@ -25,15 +28,19 @@ def _chunks(path: Path) -> Iterator[bytes]:
         if path.suffix == ".jsonl" or not file.peek(1):
             yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
             return
-        import zstandard
-
         # Each frame is found by its mark, so that a damaged one does not hide those after it.
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            start, decompressor = 0, zstandard.ZstdDecompressor()
+            start = 0
             while start >= 0:
                 file.seek(start)
-                try:
-                    yield from decompressor.read_to_iter(file, read_size=2**14, write_size=_CHUNK_BYTES)
-                except zstandard.ZstdError:
-                    yield b"?\n"
-                start = data.find(zstandard.FRAME_HEADER, start + 1)
+                yield from _frame(file)
+                start = data.find(_FRAME_MARK, start + 1)
+
+
+def _frame(file: BinaryIO) -> Iterator[bytes]:
+    frame = zstd.ZstdDecompressor()
+    try:
+        while not frame.eof and ((more := file.read(2**14 * frame.needs_input)) or not frame.needs_input):
+            yield frame.decompress(more, _CHUNK_BYTES)
+    except zstd.ZstdError:
+        yield b"?\n"
