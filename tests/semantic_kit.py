@@ -9,3 +9,4 @@ HUB_ENV = {"HF_HOME": str(Path.home() / ".cache" / "huggingface")} | {
     for name, value in os.environ.items()
     if name.upper().startswith(("HF_", "SSL_CERT_")) or name.upper().endswith(("_PROXY", "_CA_BUNDLE"))
 }
+HUB_ENV["HF_HUB_ETAG_TIMEOUT"] = "1500000000"  # as people write "never"; more than a socket can wait

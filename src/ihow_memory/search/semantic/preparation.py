@@ -72,8 +72,10 @@ def _vocabulary(source: Path) -> str:
 
 def _download(model: str, revision: str | None) -> Path:
     os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
-    from huggingface_hub import hf_hub_download, model_info, snapshot_download
+    from huggingface_hub import constants, hf_hub_download, model_info, snapshot_download
 
+    # A huge value, set to mean "never", overflows when the connection is made.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
     small = ["config.json", _POOLING, _PIECES, _TOKENIZER]
     # Offline, this gives what an earlier download left in the cache.
     folder = Path(snapshot_download(model, revision=revision, allow_patterns=small))
