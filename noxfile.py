@@ -40,11 +40,20 @@ def install_agents(session: nox.Session) -> None:
     session.run("npm", "install", "--prefix", str(agents.FOLDER), *options, *agents.PACKAGES)
 
 
+def newest_python(session: nox.Session) -> str:
+    """The Core's dependencies on the Python that users have. Ours is older, for ONNX Runtime's sake."""
+    venv = Path(".nox", "newest-python").absolute()
+    run(session, "uv", "venv", "-q", "--allow-existing", "--python", "3.15", str(venv))
+    run(session, "uv", "pip", "sync", "-q", "--python", str(venv), "--compile-bytecode", "requirements.lock")
+    return str(venv / "bin" / "python")
+
+
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests, with the real DSH, Claude Code and Codex. Arguments after `--` go to pytest."""
     install_agents(session)
-    run(session, "pytest", "-n", "auto", "--dist", "worksteal", *session.posargs, env=dsh_hosts(session))
+    env = dsh_hosts(session) | {"CORE_PYTHON": newest_python(session)}
+    run(session, "pytest", "-n", "auto", "--dist", "worksteal", *session.posargs, env=env)
 
 
 @nox.session

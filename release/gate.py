@@ -29,11 +29,9 @@ Checks = dict[str, Callable[[], str]]
 class Gate:
     """One run on HEAD. `receipt` says what was checked, and how it went."""
 
-    def __init__(
-        self, root: Path, scratch: Path, stub_only: bool = False, python: str = sys.executable
-    ) -> None:
+    def __init__(self, root: Path, scratch: Path, stub_only: bool = False) -> None:
         commit = git(root, "rev-parse", "HEAD")
-        self.scratch, self.stub_only, self.python = scratch.resolve(), stub_only, python
+        self.scratch, self.stub_only = scratch.resolve(), stub_only
         self.checkout = clean_checkout(root, commit, self.scratch / "checkout")
         self.installed = Installed(self.scratch / "venv")
         hashed = ("vendor/core.lock", "requirements*.lock", str(contract.SNAPSHOT), str(contract.SHAPES))
@@ -45,7 +43,7 @@ class Gate:
             "at": datetime.now(UTC).isoformat(timespec="seconds"),
             "versions": {
                 "plugin": project(self.checkout)["version"],
-                "python": run(python, "--version").split()[1],
+                "python": platform.python_version(),
                 "platform": f"{sys.platform}-{platform.machine()}",
                 "hatchling": tool_version("hatchling"),
                 "dsh": [] if stub_only else [version.name for version in VERSIONS],
@@ -123,7 +121,7 @@ class Gate:
     def _install(self) -> str:
         self.wheel = build(self.checkout, "wheel", self.scratch / "wheel")
         self.receipt["sha256"][self.wheel.name] = sha256(self.wheel)
-        self.installed.create(self.wheel, lock=self.checkout / locks.BASE, python=self.python)
+        self.installed.create(self.wheel, lock=self.checkout / locks.BASE)
         uv("pip", "check", "--python", self.installed.venv)
         return f"{self.wheel.name}, on the hashes of {locks.BASE}"
 
@@ -168,12 +166,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="nox -s gate --", description=__doc__)
     parser.add_argument("--stub-only", action="store_true", help="leave out the real hosts")
     parser.add_argument("--receipt", type=Path, default=ROOT / "build" / "gate-receipt.json")
-    parser.add_argument("--python", default=sys.executable, help="the interpreter to install the wheel for")
     options = parser.parse_args()
     if git(ROOT, "status", "--porcelain"):
         print("The gate checks HEAD: what is not committed is left out.")
     with tempfile.TemporaryDirectory(prefix="gate-") as scratch:
-        gate = Gate(ROOT, Path(scratch), options.stub_only, options.python)
+        gate = Gate(ROOT, Path(scratch), options.stub_only)
         try:
             gate.run()
         finally:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from core_kit import Place
+from core_kit import CORE, Place
 from installs import ROOT, Installed, build_wheel
 from release.dsh_versions import NEWEST, OLDEST
 
@@ -40,7 +40,9 @@ def installed(request, tmp_path_factory):
     if venv := os.environ.get("INSTALLED_VENV"):
         return Installed(Path(venv).absolute())
     wheel = request.getfixturevalue("wheel")
-    return Installed(once(tmp_path_factory, "installed", lambda folder: Installed(folder).create(wheel)))
+    return Installed(
+        once(tmp_path_factory, "installed", lambda folder: Installed(folder).create(wheel, python=CORE[0]))
+    )
 
 
 @pytest.fixture(scope="session")

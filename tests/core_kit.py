@@ -17,7 +17,8 @@ from release.scratch import files_holding, git, put, repository
 __all__ = ["ToolError", "files_holding", "git", "put", "repository"]  # for the tests, beside what is below
 
 SOURCE = ROOT / "src"
-CORE = [sys.executable, "-m", "ihow_memory"]
+CORE = [os.environ.get("CORE_PYTHON", sys.executable), "-m", "ihow_memory"]
+OWN_CORE = [sys.executable, *CORE[1:]]  # on the tests' own Python, which has the semantic extra
 
 
 class Tools:

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core_kit import CORE, Chat, Place, file_of, memory_of, put
+from core_kit import OWN_CORE, Chat, Place, file_of, memory_of, put
 from dsh_kit import wait_for
 from ihow_memory.search.semantic.windows import WINDOW_CHARS, windows
 from semantic_kit import HUB_ENV
@@ -31,10 +31,16 @@ OTHERS = [
 ]
 
 
+@pytest.fixture
+def place(place):
+    place.core = OWN_CORE
+    return place
+
+
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):
     """A server with the model enabled. Each test has a project of its own on it."""
-    place = Place(tmp_path_factory.mktemp("semantic"))
+    place = Place(tmp_path_factory.mktemp("semantic"), OWN_CORE)
     assert place.cli("semantic", "enable", "--model", MODEL, **HUB_ENV)["state"] == "ready"
     place.server = place.serve("--host")
     yield place
@@ -242,7 +248,7 @@ def test_a_model_that_was_fetched_once_can_be_enabled_offline(place, host):
 
 def test_the_libraries_load_only_for_a_command_that_needs_the_model(place, host):
     def imported(*args):
-        argv = [sys.executable, "-X", "importtime", *CORE[1:], *args]
+        argv = [sys.executable, "-X", "importtime", *OWN_CORE[1:], *args]
         done = subprocess.run(
             argv, cwd=place.project, env=place.env, capture_output=True, text=True, check=True
         )
