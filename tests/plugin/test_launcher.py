@@ -4,8 +4,7 @@ import json
 import os
 import shlex
 import subprocess
-import sys
-import sysconfig
+from pathlib import Path
 
 import psutil
 import pytest
@@ -109,10 +108,11 @@ def test_a_host_that_loaded_another_contract_must_restart(user, installed):
 
 
 def test_the_script_serves_from_a_user_site(user, installed):
-    site = user.root / sysconfig.get_path("purelib", "posix_user", {"userbase": user.home / ".local"})
+    python = os.path.realpath(installed.python)  # outside any virtual environment
+    site = Path(user.run([python, "-c", "import site; print(site.getusersitepackages(), end='')"]).stdout)
     site.parent.mkdir(parents=True)
     site.symlink_to(installed.site)
-    with serving(user, sys._base_executable, "-I", site / "dsh_ihow_memory" / "launcher.py") as core:
+    with serving(user, python, "-I", site / "dsh_ihow_memory" / "launcher.py") as core:
         assert str(site) in " ".join(core.cmdline())
 
 
