@@ -9,7 +9,7 @@ from pathlib import Path
 import nox
 
 sys.path.insert(0, str(Path(__file__).parent))  # nox loads this file by its path
-from release import agents
+from release import NEWEST_PYTHON, agents
 from release.dsh_versions import VERSIONS
 
 nox.options.default_venv_backend = "none"
@@ -41,9 +41,9 @@ def install_agents(session: nox.Session) -> None:
 
 
 def newest_python(session: nox.Session) -> str:
-    """The Core's dependencies on the Python that users have. Ours is older, for ONNX Runtime's sake."""
+    """The Core's dependencies on the Python that users have."""
     venv = Path(".nox", "newest-python").absolute()
-    run(session, "uv", "venv", "-q", "--allow-existing", "--python", "3.15", str(venv))
+    run(session, "uv", "venv", "-q", "--allow-existing", "--python", NEWEST_PYTHON, str(venv))
     run(session, "uv", "pip", "sync", "-q", "--python", str(venv), "--compile-bytecode", "requirements.lock")
     return str(venv / "bin" / "python")
 

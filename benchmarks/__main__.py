@@ -69,14 +69,14 @@ def _options() -> argparse.Namespace:
 
 
 def main() -> None:
-    options, description, tables = _options(), machine(), []
+    options, tables = _options(), []
     sets = Sets(options.sets)
-    print(f"Measured on {description}\n", flush=True)
     with tempfile.TemporaryDirectory(prefix="ihow-bench-") as scratch:
         work = (options.work or Path(scratch)).resolve()
         work.mkdir(parents=True, exist_ok=True)
         command = options.command or install(work / "install")
         python = command.resolve().with_name("python")
+        print(f"Measured on {(description := machine(python))}\n", flush=True)
         with Server([python, "-I", Path(__file__).with_name("floor.py")], work, scratch_env(work)) as floor:
             bench = Bench(sets, work, command, floor, options)
             for name in options.only:

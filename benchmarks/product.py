@@ -6,6 +6,7 @@ import os
 import random
 import re
 import shutil
+import sys
 import time
 import uuid
 import zlib
@@ -16,7 +17,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
-from release import ROOT, scratch
+from release import NEWEST_PYTHON, ROOT, scratch
 from release.building import build
 from release.installs import Installed
 
@@ -36,7 +37,11 @@ def emptied(folder: Path) -> Path:
 def install(folder: Path, extra: str | None = None) -> Path:
     """Build the wheel and install it with the locked dependencies and bytecode, as pip would."""
     wheel, lock = build(ROOT, "wheel", emptied(folder)), f"requirements{f'-{extra}' if extra else ''}.lock"
-    return Path(Installed(folder / "venv").create(wheel, "--compile-bytecode", lock=ROOT / lock).command)
+    python = sys.executable if extra else NEWEST_PYTHON
+    installed = Installed(folder / "venv").create(
+        wheel, "--compile-bytecode", lock=ROOT / lock, python=python
+    )
+    return Path(installed.command)
 
 
 def repository(folder: Path, files: int = 1) -> Path:

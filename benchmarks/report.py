@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import sqlite3
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,6 +10,8 @@ from pathlib import Path
 from statistics import median
 
 import psutil
+
+from release.commands import run
 
 from .client import Server
 
@@ -87,10 +88,13 @@ class Stopwatch:
             table.rows.setdefault(row, {})[column] = cell
 
 
-def machine() -> str:
+def machine(python: Path) -> str:
+    """`python` is the product's, which need not be this one."""
+    asked = "import sys, sqlite3; print('Python', sys.version.split()[0]+', SQLite', sqlite3.sqlite_version)"
+    versions = run(python, "-c", asked).strip()
     names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
     return (
         f"{names[0]}, {len(os.sched_getaffinity(0))} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB;"
-        f" {platform.system()} {platform.machine()}, Python {platform.python_version()},"
-        f" SQLite {sqlite3.sqlite_version}; load average {os.getloadavg()[0]:.1f} at the start."
+        f" {platform.system()} {platform.machine()}, {versions};"
+        f" load average {os.getloadavg()[0]:.1f} at the start."
     )

@@ -7,3 +7,4 @@ ROOT = Path(__file__).parent.parent
 sys.path.append(
     str(ROOT / "src")
 )  # the project is not installed here, and these tools use its scripted model
+NEWEST_PYTHON = "3.15"  # what users have. .python-version is older, for ONNX Runtime's sake

@@ -18,7 +18,7 @@ _VIEWS: dict[View, str] = {
     "live": f"lane IN ({Lane.RECALL}, {Lane.SEARCH})",
     "pinned": "pin != '' AND NOT forgotten",
     "review": f"id IN (SELECT id FROM notes WHERE lane = {Lane.FLAGGED} OR lane = {Lane.NONE}"
-    " UNION SELECT id FROM notes WHERE pin != '' AND pin != 'pinned') AND NOT forgotten",
+    " UNION ALL SELECT id FROM notes WHERE pin != '' AND pin != 'pinned') AND NOT forgotten",
     "forgotten": f"lane = {Lane.NONE} AND forgotten",
     "journal": f"lane = {Lane.JOURNAL}",
 }
@@ -170,7 +170,7 @@ class Index(FreshCache):
         newest = f"SELECT id FROM notes WHERE lane = {Lane.RECALL} AND standing = ? AND actor != 'import'"
         parts = [f"SELECT * FROM ({newest} ORDER BY at DESC LIMIT {limit})"] * len(get_args(Standing))
         parts += ["SELECT n.id FROM json_each(?) CROSS JOIN notes n ON n.key BETWEEN value AND value || '~'"]
-        where = f"id IN ({' UNION '.join(parts)}) AND +lane = {Lane.RECALL} AND actor != 'import'"
+        where = f"id IN ({' UNION ALL '.join(parts)}) AND +lane = {Lane.RECALL} AND actor != 'import'"
         return self._notes(where, *get_args(Standing), to_json(keys), patience=0)
 
     def heard(self, keys: list[str]) -> list[tuple[str, str]]:
